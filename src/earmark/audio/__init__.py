@@ -1,0 +1,17 @@
+"""Files and arrays as mono float32 blocks at a chosen rate."""
+
+from earmark.audio.convert import BLOCK_SECONDS, MAX_CHANNELS, MAX_RATE, MIN_RATE, Samples, array_blocks
+from earmark.audio.files import AUDIO_SUFFIXES, find_files, read, read_blocks
+
+__all__ = [
+    "AUDIO_SUFFIXES",
+    "BLOCK_SECONDS",
+    "MAX_CHANNELS",
+    "MAX_RATE",
+    "MIN_RATE",
+    "Samples",
+    "array_blocks",
+    "find_files",
+    "read",
+    "read_blocks",
+]

@@ -1,0 +1,92 @@
+"""Finding and reading audio files. Their content decides how they are read, never their name."""
+
+import os
+import re
+import stat
+from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from earmark.audio.convert import PIECE_VALUES, AudioError, Samples, blame, mono_blocks
+
+AUDIO_SUFFIXES = frozenset(
+    {".aac", ".aif", ".aifc", ".aiff", ".amr", ".au", ".caf", ".flac", ".m4a", ".m4b", ".mka", ".mp3"}
+    | {".oga", ".ogg", ".opus", ".rf64", ".w64", ".wav", ".wave", ".wma"}
+    | {".3gp", ".avi", ".flv", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".ogv", ".webm", ".wmv"}
+)
+
+# libsndfile is the quickest for uncompressed WAV. It gets nothing else: its MP3 decoder writes to stderr.
+_PLAIN_WAV = re.compile(rb"(RIFF|RF64)....WAVE.*?fmt ....(\x01\x00|\x03\x00|\xfe\xff)", re.DOTALL)
+
+
+def find_files(paths: Iterable[Path], suffixes: Collection[str] = AUDIO_SUFFIXES) -> list[Path]:
+    """Replace each folder by the files below it that have one of `suffixes`, sorted and not hidden.
+
+    Every other path stays, as does a folder with no such file: each fails on its own when it is read.
+    """
+    wanted = {suffix.lower() for suffix in suffixes}
+    return [file for path in paths for file in sorted(_search(path, wanted)) or [path]]
+
+
+def _search(path: Path, suffixes: Collection[str]) -> Iterator[Path]:
+    for folder, subfolders, names in os.walk(path):
+        subfolders[:] = [name for name in subfolders if not name.startswith(".")]
+        files = (Path(folder, name) for name in names if not name.startswith("."))
+        yield from (file for file in files if file.suffix.lower() in suffixes)
+
+
+def read(path: Path, rate: int) -> Samples:
+    """Return a whole file as mono samples at `rate`."""
+    blocks = list(read_blocks(path, rate))
+    return np.concatenate(blocks) if len(blocks) > 1 else blocks[0]
+
+
+def read_blocks(path: Path, rate: int) -> Iterator[Samples]:
+    """Yield a file as mono blocks of `BLOCK_SECONDS` at `rate`, in constant memory.
+
+    A fault raises `EarmarkError`, which can come after some good blocks.
+    """
+    with blame(path):
+        status = path.stat()
+        if stat.S_ISDIR(status.st_mode):
+            raise AudioError(
+                "folder holds no audio files" if os.access(path, os.R_OK) else "permission denied"
+            )
+        if not stat.S_ISREG(status.st_mode):
+            raise AudioError("not a regular file")
+        if not status.st_size:
+            raise AudioError("empty file")
+        with path.open("rb", buffering=0) as file:
+            head = file.read(4096)
+        if _PLAIN_WAV.match(head) and (wav := _open_wav(path)) is not None:
+            with wav:
+                yield from _wav_blocks(wav, rate)
+        else:
+            from earmark.audio.ffmpeg import decode_blocks  # slow to import
+
+            yield from decode_blocks(path, rate)
+
+
+def _open_wav(path: Path) -> soundfile.SoundFile | None:
+    """Return None for a WAV that is better left to FFmpeg, such as one whose length was never written."""
+    try:
+        # Given a name, soundfile would trust a `.raw` suffix. libsndfile closes the descriptor.
+        wav = soundfile.SoundFile(os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0)))
+    except soundfile.LibsndfileError:
+        return None
+    if wav.frames:
+        return wav
+    wav.close()
+    return None
+
+
+def _wav_blocks(wav: soundfile.SoundFile, rate: int) -> Iterator[Samples]:
+    dtype = "int16" if wav.subtype == "PCM_16" else "float32"  # NumPy converts faster than libsndfile
+    step = PIECE_VALUES // wav.channels
+    pcm = (wav.read(step, dtype, always_2d=True) for _ in range(0, wav.frames, step))
+    try:
+        yield from mono_blocks(pcm, wav.samplerate, wav.channels, rate)
+    except soundfile.LibsndfileError as error:
+        raise AudioError("cannot be read to its end") from error
