@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import chain, groupby
-from pathlib import Path
+from typing import BinaryIO
 
 import av
 import numpy as np
@@ -12,16 +12,16 @@ from earmark.audio.convert import AudioError, Samples, mono_blocks
 
 # Only formats that hold their own sound: a playlist would open other files, or the network.
 _FORMATS = "aac,ac3,aiff,amr,asf,au,avi,caf,flac,flv,matroska,mov,mp3,mpeg,mpegts,ogg,w64,wav,wv"
-_OPTIONS = {"format_whitelist": _FORMATS, "protocol_whitelist": "file"}
+_OPTIONS = {"format_whitelist": _FORMATS, "protocol_whitelist": "none"}
 _SLACK_SECONDS = 0.2  # a stated length may include the encoder's delay and padding
 
 
-def decode_blocks(path: Path, rate: int) -> Iterator[Samples]:
+def decode_blocks(file: BinaryIO, rate: int, *, unfinished_wav: bool) -> Iterator[Samples]:
     """Yield the first sound track as mono blocks at `rate`."""
+    options = _OPTIONS | {"ignore_length": str(int(unfinished_wav))}
     try:
-        # The prefix keeps a name with a colon in it from being taken for a URL.
-        container = av.open(f"file:{path}", container_options=_OPTIONS, metadata_errors="ignore")
-    except av.FFmpegError as error:
+        container = av.open(file, "r", container_options=options, metadata_errors="ignore")
+    except (av.FFmpegError, OSError) as error:
         raise AudioError("not audio in a known format, or corrupt") from error
     with container:
         if not container.streams.audio:
@@ -52,6 +52,8 @@ def _decode(container: InputContainer) -> Iterator[av.AudioFrame]:
             failed = True  # forgiven in the last packet, where taggers leave bytes that are not sound
             continue
         for frame in frames:
+            if container.format.name.startswith("mov") and frame.time is not None:
+                seconds = frame.time  # a camera's clock drifts from its count of samples
             seconds += frame.samples / frame.rate
             yield frame
     if seconds < (stated := _stated_seconds(container)) - _SLACK_SECONDS:
@@ -61,10 +63,15 @@ def _decode(container: InputContainer) -> Iterator[av.AudioFrame]:
 def _stated_seconds(container: InputContainer) -> float:
     """Return the length that the file promises, or 0 where FFmpeg could only guess it."""
     stream = container.streams.audio[0]
-    kind = container.format.name.split(",")[0]
-    # An MP3 has a start time only if it has the header that also gives its length.
-    exact = kind in ("flac", "mov", "ogg") or (kind == "mp3" and stream.start_time)
-    return float(stream.duration * stream.time_base) if exact and stream.duration and stream.time_base else 0
+    seconds = (stream.duration or 0) * float(stream.time_base or 0)
+    match container.format.name.split(",")[0]:
+        case "flac" | "mov" | "ogg":
+            return seconds
+        case "mp3" if seconds * (stream.bit_rate or 0) / 8 > 1.01 * (container.size or 0):
+            return seconds  # more than the file could hold, so not a guess from its size
+        case "matroska" if len(container.streams) == 1:
+            return ((container.duration or 0) - (container.start_time or 0)) / av.time_base
+    return 0
 
 
 def _interleave(frames: Iterator[av.AudioFrame], layout: av.AudioLayout, rate: int) -> Iterator[Samples]:

@@ -58,22 +58,24 @@ def read_blocks(path: Path, rate: int) -> Iterator[Samples]:
             raise AudioError("not a regular file")
         if not status.st_size:
             raise AudioError("empty file")
-        with path.open("rb", buffering=0) as file:
-            head = file.read(4096)
-        if _PLAIN_WAV.match(head) and (wav := _open_wav(path)) is not None:
-            with wav:
-                yield from _wav_blocks(wav, rate)
-        else:
-            from earmark.audio.ffmpeg import decode_blocks  # slow to import
+        # Opened by descriptor, the file has no name that a library could take for a format or a URL.
+        with os.fdopen(os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0)), "rb", buffering=0) as file:
+            plain = bool(_PLAIN_WAV.match(file.read(4096)))
+            file.seek(0)
+            if plain and (wav := _open_wav(file.fileno())) is not None:
+                with wav:
+                    yield from _wav_blocks(wav, rate)
+            else:
+                from earmark.audio.ffmpeg import decode_blocks  # slow to import
 
-            yield from decode_blocks(path, rate)
+                file.seek(0)
+                yield from decode_blocks(file, rate, unfinished_wav=plain)
 
 
-def _open_wav(path: Path) -> soundfile.SoundFile | None:
+def _open_wav(descriptor: int) -> soundfile.SoundFile | None:
     """Return None for a WAV that is better left to FFmpeg, such as one whose length was never written."""
     try:
-        # Given a name, soundfile would trust a `.raw` suffix. libsndfile closes the descriptor.
-        wav = soundfile.SoundFile(os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0)))
+        wav = soundfile.SoundFile(os.dup(descriptor))  # libsndfile closes it, even on failure
     except soundfile.LibsndfileError:
         return None
     if wav.frames:
