@@ -1,6 +1,7 @@
 """How well detections agree with labels."""
 
 from earmark.metrics.f1 import event_f1, hit_f1, segment_f1
+from earmark.metrics.polyphonic import PSDS1, PSDS2, Psds, Scenario, psds
 from earmark.metrics.spans import Events
 
-__all__ = ["Events", "event_f1", "hit_f1", "segment_f1"]
+__all__ = ["PSDS1", "PSDS2", "Events", "Psds", "Scenario", "event_f1", "hit_f1", "psds", "segment_f1"]
