@@ -1,0 +1,1 @@
+"""Corpora, label tables and the sounds and soundscapes that training makes."""

@@ -1,0 +1,1 @@
+"""The sensor's half: sound in, packets out."""

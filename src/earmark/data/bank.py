@@ -1,0 +1,94 @@
+"""All clips in one tensor, with when each is active and how often it is drawn."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from earmark.arrays import Floats
+from earmark.data import synthetic
+from earmark.data.corpus import Clip, Sounds
+
+OVERSAMPLING = 2  # so that reading between samples by straight lines is clean
+TICKS_PER_SECOND = 100
+ACTIVE_WITHIN_DB = 20
+BRIDGED_TICKS = 50
+ANCHORS = 16
+
+DISTRACTOR_SHARE = 0.28  # of the foreground
+MACHINE_SHARE = 0.04  # backgrounds that switch on and off, so that an onset alone is no event
+SYNTHETIC_WEIGHT = 0.2  # beside a recorded category of the same class
+
+
+def activity(samples: Floats, tick: int) -> NDArray[np.bool_]:
+    """For each tick: is the clip near its loudest, or in a short pause between such parts?"""
+    energy = np.convolve((samples.reshape(-1, tick) ** 2).mean(1), np.ones(5))[2:-2]
+    active: NDArray[np.bool_] = energy > energy.max() * 10 ** (-ACTIVE_WITHIN_DB / 10)
+    loud = np.flatnonzero(active)
+    for at in np.flatnonzero((np.diff(loud) > 1) & (np.diff(loud) <= BRIDGED_TICKS)):
+        active[loud[at] : loud[at + 1]] = True
+    return active
+
+
+class Bank:
+    """Each clip has unit power while it is active. Times are in seconds from the clip's start."""
+
+    def __init__(self, clips: Sequence[Clip], sounds: Sounds, *, rate: int, device: torch.device) -> None:
+        self.rate = rate * OVERSAMPLING
+        self.tick = self.rate // TICKS_PER_SECOND
+        waves, actives, anchors = [], [], []
+        for clip in clips:
+            wave = np.trim_zeros(
+                np.where(abs(clip.samples) > 1e-5 * abs(clip.samples).max(), clip.samples, 0)
+            )
+            wave = np.pad(wave - wave.mean(), (0, -len(wave) % self.tick))
+            active = activity(wave, self.tick)
+            waves.append(wave / np.sqrt((wave.reshape(-1, self.tick)[active] ** 2).mean() + 1e-20))
+            actives.append(active)
+            anchors.append(np.quantile(np.flatnonzero(active), np.linspace(0, 0.7, ANCHORS), method="lower"))
+
+        def tensor(values: object, dtype: torch.dtype | None = None) -> Tensor:
+            return torch.tensor(np.asarray(values), dtype=dtype, device=device)
+
+        self.samples = tensor(np.concatenate([*waves, [0]], dtype=np.float16))
+        self.active = tensor(np.concatenate(actives))
+        self.lengths = tensor([len(wave) for wave in waves])
+        self.starts = self.lengths.cumsum(0) - self.lengths
+        self.anchors = tensor(anchors, torch.float32) / TICKS_PER_SECOND  # where an excerpt may begin
+        names = [clip.category for clip in clips]
+        self.categories = tensor([sounds.categories.index(name) for name in names])
+        self.foreground_odds, self.background_odds = (tensor(o, torch.float32) for o in _odds(names, sounds))
+        self.class_of_category = tensor(
+            [[name in group for group in sounds.classes.values()] for name in sounds.categories],
+            torch.float32,
+        )
+
+    def read(self, clips: Tensor, seconds: Tensor) -> Tensor:
+        """(clips,) and (clips, times) to the samples at those times. A clip repeats past its end."""
+        position = seconds * self.rate % self.lengths[clips, None]
+        index = position.int() + self.starts[clips, None].int()
+        before, after = self.samples[index], self.samples[1:][index.clamp(max=len(self.samples) - 2)]
+        return torch.lerp(before.float(), after.float(), position.frac())
+
+    def is_active(self, clips: Tensor, seconds: Tensor) -> Tensor:
+        ticks = (seconds * TICKS_PER_SECOND).long() % (self.lengths[clips, None] // self.tick)
+        return self.active[ticks + self.starts[clips, None] // self.tick]
+
+
+def _odds(names: Sequence[str], sounds: Sounds) -> tuple[list[float], list[float]]:
+    """Classes are drawn equally often, however many clips they have."""
+    counts = Counter(names)
+    foreground: dict[str, float] = {}
+    for group in sounds.classes.values():
+        weights = {name: SYNTHETIC_WEIGHT if name in synthetic.SOUNDS else 1 for name in group}
+        share = (1 - DISTRACTOR_SHARE - MACHINE_SHARE) / len(sounds.classes) / sum(weights.values())
+        foreground |= {name: weight * share for name, weight in weights.items()}
+    foreground |= {name: DISTRACTOR_SHARE / len(sounds.distractors) for name in sounds.distractors}
+    foreground |= {name: MACHINE_SHARE / len(sounds.backgrounds) for name in sounds.backgrounds}
+    return (
+        [foreground[name] / counts[name] for name in names],
+        [(name in sounds.backgrounds) / counts[name] for name in names],
+    )

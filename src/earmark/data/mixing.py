@@ -1,0 +1,149 @@
+"""Soundscapes mixed on the fly, a batch at a time, on the device that trains."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from earmark.data.bank import ANCHORS, Bank
+from earmark.settings import SensorSettings
+
+WINDOWS = 3  # in a scene
+ECHO_SECONDS = 0.69
+RIPPLES = 12  # cosines over log frequency, in a random frequency response
+LABEL_POINTS = 4  # looks at the activity in each step
+
+
+@dataclass(frozen=True)
+class Variety:
+    """How far the mixes stray from the clips."""
+
+    sources: float = 2.0  # in the foreground of an average scene
+    speed_octaves: float = 0.3
+    colour_db: float = 5.0
+
+
+class Scenes(NamedTuple):
+    samples: Tensor  # (scenes, samples)
+    categories: Tensor  # (scenes, steps, categories): the share of each step that a foreground sound fills
+    classes: Tensor  # (scenes, steps, classes)
+
+
+class Mixer:
+    """Draws from torch's global generator, so that seeding it repeats a batch."""
+
+    def __init__(
+        self, bank: Bank, sensor: SensorSettings, variety: Variety, *, steps_per_window: int
+    ) -> None:
+        self._bank, self._variety, self._device = bank, variety, bank.samples.device
+        self._time = torch.arange(WINDOWS * sensor.window, device=self._device) / sensor.rate
+        self._seconds = WINDOWS * sensor.window / sensor.rate
+        points = WINDOWS * steps_per_window * LABEL_POINTS
+        self._label_time = (torch.arange(points, device=self._device) + 0.5) * self._seconds / points
+        self._echo_time = self._time[: int(ECHO_SECONDS * sensor.rate)]
+        self._size = 1 << (len(self._time) + len(self._echo_time)).bit_length()
+        self._hertz = torch.fft.rfftfreq(self._size, 1 / sensor.rate, device=self._device)
+        pitch = torch.log1p(self._hertz / 200) / torch.log1p(torch.tensor(40.0))
+        order = torch.arange(1, RIPPLES + 1, device=self._device)[:, None]
+        self._ripples = torch.cos(torch.pi * order * pitch) / order**0.8
+
+    def __call__(self, count: int) -> Scenes:
+        foreground, categories = self._foreground(count)
+        spectra = (foreground * self._room(count) + self._background(count)) * self._microphone(count)
+        samples = self._record(torch.fft.irfft(spectra)[:, : len(self._time)])
+        # Files end, and some microphones gate, in digital silence.
+        start = self._uniform(count, 0, 3) * self._chance(count, 0.03)
+        end = self._seconds - self._uniform(count, 0, 3) * self._chance(count, 0.12)
+        samples *= (self._time >= start) & (self._time < end)
+        categories *= ((self._label_time >= start) & (self._label_time < end))[:, :, None]
+        categories = categories.unflatten(1, (-1, LABEL_POINTS)).mean(2)
+        return Scenes(samples, categories, (categories @ self._bank.class_of_category).clamp(max=1))
+
+    def _foreground(self, scenes: int) -> tuple[Tensor, Tensor]:
+        bank, count = self._bank, round(scenes * self._variety.sources)
+        clips = torch.multinomial(bank.foreground_odds, count, replacement=True)
+        scene = torch.randint(scenes, (count,), device=self._device)
+        speed = self._speed(count)
+        anchor = (self._uniform(count, -1, 1).clamp(min=0) * (ANCHORS - 1)).long()
+        skipped = (bank.anchors[clips[:, None], anchor] - self._uniform(count, 0.02, 0.3)).clamp(min=0)
+        left = (bank.lengths[clips, None] / bank.rate - skipped) / speed
+        excerpt = torch.minimum(0.4 + 5 * self._uniform(count, 0, 1) ** 0.6, left)
+        endless = self._chance(count, 0.12)  # taps run and people talk for longer than any clip
+        length = torch.where(endless, self._uniform(count, 6, 14), excerpt)
+        onset = torch.where(endless, self._uniform(count, -4, 2), self._uniform(count, -1, self._seconds - 1))
+        fade = 0.005 * 40 ** self._uniform(count, -1, 1).clamp(min=0)
+
+        since = self._time - onset
+        gate = (torch.minimum(since, length - since) / fade).clamp(0, 1)
+        spectra = self._coloured(bank.read(clips, skipped + since * speed) * gate)
+        spectra *= decibels(self._uniform(count, 2, 32))
+        mixed = spectra.new_zeros(scenes, spectra.shape[1])
+        torch.view_as_real(mixed).index_add_(0, scene, torch.view_as_real(spectra))
+
+        since = self._label_time - onset
+        active = bank.is_active(clips, skipped + since * speed) & (since >= 0) & (since < length)
+        labels = gate.new_zeros(scenes, len(bank.class_of_category), len(self._label_time))
+        labels.index_put_((scene, bank.categories[clips]), active.float(), accumulate=True)
+        return mixed, labels.clamp(max=1).transpose(1, 2)
+
+    def _background(self, count: int) -> Tensor:
+        clips = torch.multinomial(self._bank.background_odds, count, replacement=True)
+        seconds = self._uniform(count, 0, 5) + self._time * self._speed(count)
+        spectra = self._coloured(self._bank.read(clips, seconds))
+        second = spectra.roll(1, 0) * decibels(self._uniform(count, -20, 0)) * self._chance(count, 0.3)
+        return (spectra + second) * torch.where(self._chance(count, 0.1), 0.01, 1)
+
+    def _room(self, count: int) -> Tensor:
+        """The direct sound and a decaying tail, from a dry close-up to the far side of a bare room."""
+        decay = decibels(-60 * self._echo_time / self._uniform(count, 0.1, 0.9))
+        tail = torch.nn.functional.normalize(torch.randn_like(decay) * decay * (self._echo_time > 0.003))
+        wet = decibels(self._uniform(count, -20, 6)) * self._chance(count, 0.75)
+        dull = torch.rsqrt(1 + (self._hertz / self._uniform(count, 2000, 12000)) ** 2)
+        response: Tensor = (1 + torch.fft.rfft(tail * wet, self._size) * dull) / torch.sqrt(1 + wet**2)
+        return response
+
+    def _microphone(self, count: int) -> Tensor:
+        low = 20 * 20 ** self._uniform(count, 0, 1)
+        high = torch.where(self._chance(count, 0.25), self._uniform(count, 3300, 8000), 1e5)
+        steepness = 6 * 10 ** self._uniform(count, 0, 1)
+        band = (1 + (low / self._hertz.clamp(min=1)) ** 4) * (1 + (self._hertz / high).pow(steepness))
+        return self._colour(count) * band.rsqrt() * 0.8
+
+    def _record(self, samples: Tensor) -> Tensor:
+        """Self-noise, gain and clipping. The background has about unit power on the way in."""
+        count = len(samples)
+        hiss = decibels(self._uniform(count, -45, -8)) * self._chance(count, 0.6)
+        samples = samples + hiss * torch.randn_like(samples)
+        any_level = self._chance(count, 0.25)
+        level = torch.where(any_level, self._uniform(count, -85, 0), self._uniform(count, -72, -32))
+        overdrive = decibels(self._uniform(count, 0, 15) * self._chance(count, 0.2))
+        loudest = overdrive / samples.abs().amax(1, keepdim=True)
+        return (samples * torch.minimum(decibels(level), loudest)).clamp(-1, 1)
+
+    def _coloured(self, samples: Tensor) -> Tensor:
+        """Spectra under a random frequency response that keeps each one's energy."""
+        spectra = torch.fft.rfft(samples, self._size)
+        colour, size = self._colour(len(samples)), spectra.abs()
+        kept = size.norm(dim=1, keepdim=True) / ((size * colour).norm(dim=1, keepdim=True) + 1e-9)
+        coloured: Tensor = spectra * (colour * kept)
+        return coloured
+
+    def _colour(self, count: int) -> Tensor:
+        depth = self._variety.colour_db * self._uniform(count, 0, 1)
+        return decibels(depth * torch.randn(count, RIPPLES, device=self._device) @ self._ripples)
+
+    def _speed(self, count: int) -> Tensor:
+        spread = self._uniform(count, -1, 1) + self._uniform(count, -1, 1)
+        return torch.exp2(spread * self._variety.speed_octaves * 0.75)
+
+    def _uniform(self, count: int, low: float, high: float) -> Tensor:
+        return torch.empty(count, 1, device=self._device).uniform_(low, high)
+
+    def _chance(self, count: int, probability: float) -> Tensor:
+        return self._uniform(count, 0, 1) < probability
+
+
+def decibels(level: Tensor) -> Tensor:
+    """As a factor on the amplitude."""
+    return torch.exp(level * 0.11512925)

@@ -1,0 +1,54 @@
+"""The log-mel front end: samples to 8-bit frames."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from earmark.arrays import NUMPY, Array, Backend
+from earmark.settings import SensorSettings, require
+
+UNITS_PER_DB = 2
+FULL_SCALE = 255  # what a full-scale sine reads at the centre of a band
+LOWEST_HZ = 50.0
+HIGHEST_SHARE = 0.975  # of the Nyquist frequency: resamplers and codecs differ above it
+
+
+def mel(hertz: NDArray[np.float64] | float) -> NDArray[np.float64]:
+    return np.asarray(np.log1p(np.asarray(hertz) / 700))
+
+
+def band_edges(settings: SensorSettings) -> NDArray[np.float64]:
+    """In hertz. Band i rises from edge i, peaks at edge i + 1 and ends at edge i + 2."""
+    top = HIGHEST_SHARE * settings.rate / 2
+    return 700 * np.expm1(np.linspace(mel(LOWEST_HZ), mel(top), settings.bands + 2))
+
+
+def filterbank(settings: SensorSettings) -> NDArray[np.float64]:
+    """(bins, bands): triangles on the mel scale."""
+    edges = mel(band_edges(settings))
+    bins = mel(np.arange(settings.fft // 2 + 1) * (settings.rate / settings.fft))
+    filters: NDArray[np.float64] = np.maximum(0, 1 - abs(bins[:, None] - edges[1:-1]) / (edges[1] - edges[0]))
+    require(bool(filters.any(axis=0).all()), "some mel bands are empty: use fewer bands or a longer fft")
+    return filters
+
+
+def taper(length: int) -> NDArray[np.float64]:
+    """A periodic Hann window, scaled so that a full-scale sine has a power of one."""
+    return np.asarray(np.hanning(length + 1)[:-1] * 4 / length)
+
+
+class LogMel:
+    def __init__(self, settings: SensorSettings, backend: Backend = NUMPY) -> None:
+        self._settings, self._xp = settings, backend.xp
+        self._taper = backend.floats(taper(settings.fft))
+        self._filters = backend.floats(filterbank(settings))
+
+    def __call__(self, windows: Array) -> Array:
+        """(windows, samples) to (windows, frames, bands): whole numbers from 0 to 255, held as floats."""
+        xp, fft, hop = self._xp, self._settings.fft, self._settings.hop
+        if xp is np:
+            frames = np.lib.stride_tricks.sliding_window_view(windows, fft, axis=-1)[:, ::hop]
+        else:
+            frames = windows.unfold(-1, fft, hop)
+        spectrum = xp.fft.rfft(frames * self._taper)
+        power = (spectrum.real**2 + spectrum.imag**2) @ self._filters
+        return xp.clip(xp.round(10 * UNITS_PER_DB * xp.log10(power + 1e-20) + FULL_SCALE), 0, FULL_SCALE)

@@ -1,0 +1,34 @@
+"""The sensor's integer selector, made trainable."""
+
+import torch
+from torch import Tensor, nn
+
+from earmark.arrays import Backend
+from earmark.sensor import selector
+from earmark.settings import SensorSettings
+
+
+def straight_floor(values: Tensor) -> Tensor:
+    """Floors going forwards, and passes the gradient unchanged."""
+    return values.floor().detach() + (values - values.detach())
+
+
+class TrainableSelector(nn.Module):
+    def __init__(self, settings: SensorSettings, device: torch.device) -> None:
+        super().__init__()
+        self._integer = selector.Selector(settings, Backend(torch, device))
+        shapes = selector.weight_shapes(settings)
+        self.weights = nn.ParameterDict({name: torch.randn(shape) * 0.1 for name, shape in shapes.items()})
+
+    def integer_weights(self) -> dict[str, Tensor]:
+        return {
+            name: straight_floor(weight * selector.WEIGHT_ONE + 0.5).clamp(-127, 127)
+            for name, weight in self.weights.items()
+        }
+
+    def forward(self, levels: Tensor) -> tuple[Tensor, Tensor]:
+        """The blocks that the device would select, and their attention probabilities, which have a gradient."""
+        logits = self._integer.logits(levels, self.integer_weights(), straight_floor)
+        selected = self._integer.top(self._integer.scores(logits.detach()))
+        probabilities = torch.softmax(logits * (0.693147 / selector.LOGITS_PER_OCTAVE), -1)
+        return selected, probabilities.amax((1, 2))

@@ -1,0 +1,109 @@
+"""Spends the byte budget: a Haar transform of the window, and the finest step whose code fits.
+
+Most of a spectrogram is smooth in time or in frequency, so some 200 of its 4,096 coefficients keep
+both the clicks and the harmonics. Coefficients that touch no selected block get a wider step.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from earmark.arrays import NUMPY, Array, Backend
+from earmark.features import UNITS_PER_DB
+from earmark.sensor import entropy
+from earmark.settings import SensorSettings
+
+DEPTH = 60 * UNITS_PER_DB  # what lies further below the window's peak is not sent
+GAIN_BITS = 2  # coefficients are orthonormal, times four
+ROOT_HALF = 181  # in 256ths
+STEPS_PER_OCTAVE = 16
+CENTROID = 0.35  # where in its interval a value is restored: small magnitudes are the commoner
+
+
+class Sketch(NamedTuple):
+    """All that is sent of some windows."""
+
+    peak: Array  # (windows,) the loudest cell, in the front end's units
+    selected: Array  # (windows, blocks) true where detailed
+    step: Array  # (windows,) an index for `step_size`
+    values: Array  # (windows, frames * bands) quantised coefficients, mostly zero
+
+
+def haar(size: int) -> NDArray[np.int64]:
+    """Rows of 1, -1 and 0: the sum, then differences from the widest to the narrowest."""
+    if size == 1:
+        return np.ones((1, 1), np.int64)
+    return np.vstack([np.kron(haar(size // 2), [1, 1]), np.kron(np.eye(size // 2, dtype=np.int64), [1, -1])])
+
+
+def step_size(step: Array) -> Array:
+    """16, 17 ... 31, 32, 34 ...: a float with four bits of mantissa."""
+    return (STEPS_PER_OCTAVE + step % STEPS_PER_OCTAVE) << (step // STEPS_PER_OCTAVE)
+
+
+def coefficient_bits(settings: SensorSettings) -> int:
+    """The payload, less the peak, the step and the selection."""
+    return 8 * (settings.payload_bytes - 2) - settings.blocks
+
+
+class Quantiser:
+    def __init__(self, settings: SensorSettings, backend: Backend = NUMPY) -> None:
+        self._settings, self._backend = settings, backend
+        in_time, in_bands = haar(settings.frames), haar(settings.bands)
+        self._in_time, self._in_bands = backend.floats(in_time), backend.floats(in_bands.T.copy())
+        self._touches = backend.floats(abs(in_time).reshape(settings.frames, settings.blocks, -1).sum(-1).T)
+        # A coefficient that sums n cells is the root of n too large: log2(n) half-octaves.
+        cells = np.outer(abs(in_time).sum(1), abs(in_bands).sum(1))
+        self._half_octaves = backend.ints(np.log2(cells))
+        self._inverse_gain = backend.floats(cells**-0.5 / 2**GAIN_BITS)
+
+    def normalise(self, frames: Array) -> tuple[Array, Array]:
+        """Each window's peak, and its levels from 0 up to DEPTH at that peak."""
+        peak = self._backend.xp.amax(frames, (1, 2))
+        return peak, self._backend.xp.clip(frames - (peak - DEPTH)[:, None, None], 0, None)
+
+    def quantise(self, peak: Array, levels: Array, selected: Array) -> Sketch:
+        xp, ints = self._backend.xp, self._backend.ints
+        sums = self._in_time @ self._kept(levels, selected) @ self._in_bands
+        shrink = self._half_octaves + self._coarsening(selected)
+        scaled = ints(abs(sums)) * (256 - (256 - ROOT_HALF) * (shrink & 1))
+        magnitudes = (scaled >> (8 - GAIN_BITS + (shrink >> 1))).reshape(len(levels), -1)
+        step = self._finest_step(magnitudes)
+        values = magnitudes // step_size(step)[:, None] * ints(xp.sign(sums)).reshape(len(levels), -1)
+        return Sketch(ints(peak), selected, step, values)
+
+    def restore(self, sketch: Sketch) -> Array:
+        """(windows, frames, bands): the levels as the gateway sees them."""
+        xp, floats = self._backend.xp, self._backend.floats
+        values = floats(sketch.values).reshape(-1, self._settings.frames, self._settings.bands)
+        widening = 2 ** (floats(self._coarsening(sketch.selected)) / 2)
+        step = floats(step_size(sketch.step))[:, None, None] * widening
+        sums = (values + CENTROID * xp.sign(values)) * step * self._inverse_gain
+        return self._kept(xp.clip(self._in_time.T @ sums @ self._in_bands.T, 0, DEPTH), sketch.selected)
+
+    def _coarsening(self, selected: Array) -> Array:
+        """(windows, frames, 1): extra half-octaves for each row of coefficients."""
+        untouched = self._backend.floats(selected) @ self._touches == 0
+        return self._backend.ints(untouched)[:, :, None] * self._settings.coarsening
+
+    def _kept(self, levels: Array, selected: Array) -> Array:
+        if self._settings.sketch:
+            return levels
+        blocks = levels.reshape(len(levels), self._settings.blocks, -1)
+        return (blocks * selected[:, :, None]).reshape(levels.shape)
+
+    def _finest_step(self, magnitudes: Array) -> Array:
+        """By bisection, as the code never grows with the step. The last step sends nothing, so one fits."""
+        xp = self._backend.xp
+        # A float's exponent and first four bits of mantissa are the last step that it reaches.
+        reach = (self._backend.floats(magnitudes).view(xp.int32) >> 19) - (127 + 4) * STEPS_PER_OCTAVE
+        reach = xp.asarray(reach, dtype=xp.int16)
+        branch_reach = entropy.branch_maxima(reach, xp)
+        step = xp.zeros_like(reach[:, :1])
+        for stride in (128, 64, 32, 16, 8, 4, 2, 1):
+            trial = step + (stride - 1)
+            digits = xp.clip(reach - (trial - STEPS_PER_OCTAVE), 0, None) >> 4
+            bits = entropy.code_bits(branches=(branch_reach >= trial).sum(-1), digits=digits.sum(-1))
+            step = xp.where(bits[:, None] > coefficient_bits(self._settings), trial + 1, step)
+        return self._backend.ints(step[:, 0])

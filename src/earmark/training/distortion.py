@@ -1,0 +1,35 @@
+"""Augmentation of spectrograms, each (scenes or packets, frames, bands)."""
+
+import torch
+from torch import Tensor
+
+from earmark.features import FULL_SCALE
+from earmark.training.recipe import Distortion
+
+
+def _spread(like: Tensor) -> Tensor:
+    """From -1 to 1, for each spectrogram."""
+    return torch.rand(len(like), 1, 1, device=like.device) * 2 - 1
+
+
+def reshape_spectrum(frames: Tensor, settings: Distortion) -> Tensor:
+    """Before the sensor: pitch moves apart from tempo, and the sound gets flatter or more peaked."""
+    bands = torch.arange(frames.shape[2], device=frames.device)
+    source = (bands + _spread(frames) * settings.shift_bands * (bands / 16).clamp(max=1)).clamp(
+        0, len(bands) - 1
+    )
+    frames = frames @ (1 - (source - bands[:, None]).abs()).clamp(min=0)
+    peak = frames.amax((1, 2), keepdim=True)
+    contrasted = peak + (frames - peak) * (1 + _spread(frames) * settings.contrast)
+    return (contrasted * (frames > 0)).round().clamp(0, FULL_SCALE)
+
+
+def mask(levels: Tensor, settings: Distortion) -> Tensor:
+    """After the packet: SpecAugment. A stretch of bands and one of frames give way to their means."""
+    for axis, most in ((2, settings.masked_bands), (1, settings.masked_frames)):
+        size = levels.shape[axis]
+        position = torch.arange(size, device=levels.device).view((size, 1) if axis == 1 else size)
+        hidden = (position - (_spread(levels) + 1) * size / 2).abs() < _spread(levels) * most / 2
+        mean = (levels * hidden).sum(axis, keepdim=True) / hidden.sum(axis, keepdim=True).clamp(min=1)
+        levels = torch.where(hidden, mean, levels)
+    return levels

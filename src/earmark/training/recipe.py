@@ -1,0 +1,73 @@
+"""Everything that decides what training makes, read from one TOML file."""
+
+import tomllib
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from earmark.data.corpus import Sounds
+from earmark.data.mixing import Variety
+from earmark.errors import EarmarkError
+from earmark.settings import SensorSettings, parse, require
+
+SHIPPED = Path(__file__).parents[1] / "recipes"
+
+
+@dataclass(frozen=True)
+class Network:
+    channels: int = 64  # of the trunk's first stage
+    width: int = 160  # of features and embeddings
+    dropout: float = 0.1
+
+    def __post_init__(self) -> None:
+        require(self.channels > 0 and self.width > 0 and self.width % 4 == 0, "width must be a multiple of 4")
+
+
+@dataclass(frozen=True)
+class Distortion:
+    """Changes to the spectrogram, on top of the mixer's changes to the sound."""
+
+    shift_bands: float = 2.0
+    contrast: float = 0.2
+    masked_bands: int = 10
+    masked_frames: int = 8
+    lost_packets: float = 0.15
+
+
+@dataclass(frozen=True)
+class LossWeights:
+    positive: float = 2.0  # SEDAC's w_p, with w_n = 1
+    presence: float = 0.02  # SEDAC's w_s
+    categories: float = 1.0  # naming every category, distractors too, makes richer embeddings
+    teacher: float = 0.1
+
+
+@dataclass(frozen=True)
+class Recipe:
+    name: str
+    sounds: Sounds
+    licences: tuple[str, ...] = ()
+    seed: int = 0
+    steps: int = 20000
+    scenes: int = 64  # in a step
+    learning_rate: float = 0.002
+    weight_decay: float = 0.05
+    sensor: SensorSettings = field(default_factory=SensorSettings)
+    network: Network = field(default_factory=Network)
+    variety: Variety = field(default_factory=Variety)
+    distortion: Distortion = field(default_factory=Distortion)
+    loss: LossWeights = field(default_factory=LossWeights)
+
+    def __post_init__(self) -> None:
+        require(self.steps > 0 and self.scenes > 0, "steps and scenes must be positive")
+        require(self.seed >= 0, "seed cannot be negative")
+
+
+def load_recipe(name_or_path: str) -> Recipe:
+    shipped = {path.stem: path for path in SHIPPED.glob("*.toml")}
+    path = shipped.get(name_or_path, Path(name_or_path))
+    try:
+        return parse(Recipe, tomllib.loads(path.read_text("utf-8-sig")))
+    except OSError as error:
+        raise EarmarkError(f"{path}: {error.strerror} (shipped recipes: {', '.join(shipped)})") from error
+    except ValueError as error:
+        raise EarmarkError(f"{path}: {error}") from error

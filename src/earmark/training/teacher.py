@@ -1,0 +1,62 @@
+"""Distillation: embeddings learn to tell what YAMNet, which knows AudioSet, makes of the whole waveform."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from earmark.errors import EarmarkError
+from earmark.nets import yamnet
+from earmark.settings import SensorSettings
+
+LICENCE = "YAMNet (Google), as a teacher: Apache-2.0"
+PATCHES = 3  # in a window
+TEMPERATURE = 2.0
+
+
+class Opinion(NamedTuple):
+    embeddings: Tensor  # (patches, 1024), less their mean
+    logits: Tensor  # (patches, 521)
+
+
+class Teacher:
+    def __init__(self, path: Path, sensor: SensorSettings, device: torch.device) -> None:
+        self._sensor = sensor
+        try:
+            self._net = yamnet.Yamnet(path).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        except OSError:
+            raise
+        except Exception as error:  # a flatbuffer reader fails in any way on another kind of file
+            raise EarmarkError(f"{path}: not YAMNet's .tflite classification model") from error
+
+    @torch.no_grad()
+    def __call__(self, samples: Tensor) -> Opinion:
+        """It hears each scene at a comfortable level."""
+        window = self._sensor.window * yamnet.RATE // self._sensor.rate
+        samples = samples * (0.7 / (samples.abs().amax(1, keepdim=True) + 1e-9))
+        if window != self._sensor.window:
+            size = samples.shape[1] * window // self._sensor.window
+            samples = torch.fft.irfft(torch.fft.rfft(samples, norm="forward"), size, norm="forward")
+        hop = (window - yamnet.PATCH_SAMPLES) // (PATCHES - 1)
+        patches = samples.reshape(-1, window).unfold(1, yamnet.PATCH_SAMPLES, hop).flatten(0, 1)
+        embeddings, logits = self._net(patches)
+        return Opinion(embeddings - embeddings.mean(0), logits)
+
+
+class Imitation(nn.Module):
+    """The loss, with the layer that maps our embeddings to the teacher's. Training alone uses it."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.hidden = nn.Sequential(nn.Linear(width, 512), nn.ReLU())
+        self.guess = nn.Linear(512, yamnet.EMBEDDING + yamnet.CLASSES)
+
+    def forward(self, embeddings: Tensor, opinion: Opinion) -> Tensor:
+        pooled = functional.adaptive_avg_pool1d(self.hidden(embeddings).transpose(1, 2), PATCHES)
+        guess = self.guess(pooled.transpose(1, 2).flatten(0, 1))
+        features, logits = guess.split([yamnet.EMBEDDING, yamnet.CLASSES], 1)
+        ours, theirs = (torch.log_softmax(values / TEMPERATURE, 1) for values in (logits, opinion.logits))
+        divergence = functional.kl_div(ours, theirs, reduction="batchmean", log_target=True)
+        return divergence + 1 - functional.cosine_similarity(features, opinion.embeddings).mean()
