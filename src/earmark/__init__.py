@@ -1,0 +1,45 @@
+"""Sound event detection from one Bluetooth packet per 2.5 seconds."""
+
+import os
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from earmark.bundle import Model, load_model
+    from earmark.detector.stream import Detector
+    from earmark.errors import EarmarkError
+    from earmark.events import Event
+    from earmark.offline import Traffic, detect, encode
+    from earmark.sensor.packet import Packet
+    from earmark.sensor.stream import Sensor
+
+__version__ = "0.1.0"
+__all__ = [
+    "Detector",
+    "EarmarkError",
+    "Event",
+    "Model",
+    "Packet",
+    "Sensor",
+    "Traffic",
+    "detect",
+    "encode",
+    "load_model",
+]
+
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # ONNX Runtime reads it when it loads
+
+_HOMES = ("errors", "events", "bundle", "sensor.packet", "sensor.stream", "detector.stream", "offline")
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        """Names load on first use, so that `earmark --help` does not wait for NumPy."""
+        if name not in __all__:
+            raise AttributeError(f"module 'earmark' has no attribute {name!r}")
+        modules = (import_module(f"earmark.{home}") for home in _HOMES)
+        globals()[name] = next(getattr(module, name) for module in modules if hasattr(module, name))
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        return __all__

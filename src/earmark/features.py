@@ -1,7 +1,7 @@
 """The log-mel front end: samples to 8-bit frames."""
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from earmark.arrays import NUMPY, Array, Backend
 from earmark.settings import SensorSettings, require
@@ -12,7 +12,7 @@ LOWEST_HZ = 50.0
 HIGHEST_SHARE = 0.975  # of the Nyquist frequency: resamplers and codecs differ above it
 
 
-def mel(hertz: NDArray[np.float64] | float) -> NDArray[np.float64]:
+def mel(hertz: ArrayLike) -> NDArray[np.float64]:
     return np.asarray(np.log1p(np.asarray(hertz) / 700))
 
 

@@ -1,13 +1,12 @@
 """From PCM of any type, rate and channel count to mono blocks. Files and arrays both pass through here."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from earmark.errors import EarmarkError
+from earmark.errors import blame
 
 Samples = NDArray[np.float32]
 Pcm = NDArray[Any]  # (frames, channels), float or integer
@@ -26,20 +25,9 @@ class AudioError(Exception):
     """A cause, to which `blame` adds the name of the source."""
 
 
-@contextmanager
-def blame(source: object) -> Iterator[None]:
-    """Report a fault as one line, "SOURCE: cause"."""
-    try:
-        yield
-    except (AudioError, OSError) as error:
-        cause = (error.strerror or str(error)).lower() if isinstance(error, OSError) else error
-        name = str(source).replace("\n", r"\n").replace("\r", r"\r")
-        raise EarmarkError(f"{name}: {cause}") from error
-
-
 def array_blocks(samples: ArrayLike, source_rate: int, rate: int) -> Iterator[Samples]:
     """Yield the blocks that a file holding `samples` would give. Of two axes, the shorter is channels."""
-    with blame("array"):
+    with blame("array", AudioError):
         pcm = np.asarray(samples)
         if pcm.ndim not in (1, 2):
             raise AudioError(f"shape {pcm.shape} is not (n,), (n, channels) or (channels, n)")

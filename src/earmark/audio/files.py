@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from earmark.audio.convert import PIECE_VALUES, AudioError, Samples, blame, mono_blocks
+from earmark.audio.convert import PIECE_VALUES, AudioError, Samples, mono_blocks
+from earmark.errors import blame
 
 AUDIO_SUFFIXES = frozenset(
     {".aac", ".aif", ".aifc", ".aiff", ".amr", ".au", ".caf", ".flac", ".m4a", ".m4b", ".mka", ".mp3"}
@@ -48,7 +49,7 @@ def read_blocks(path: Path, rate: int) -> Iterator[Samples]:
 
     A fault raises `EarmarkError`, which can come after some good blocks.
     """
-    with blame(path):
+    with blame(path, AudioError):
         status = path.stat()
         if stat.S_ISDIR(status.st_mode):
             raise AudioError(

@@ -26,6 +26,7 @@ class Variety:
 
 class Scenes(NamedTuple):
     samples: Tensor  # (scenes, samples)
+    clean: Tensor  # the same with less background, and no room or microphone
     categories: Tensor  # (scenes, steps, categories): the share of each step that a foreground sound fills
     classes: Tensor  # (scenes, steps, classes)
 
@@ -50,15 +51,22 @@ class Mixer:
 
     def __call__(self, count: int) -> Scenes:
         foreground, categories = self._foreground(count)
-        spectra = (foreground * self._room(count) + self._background(count)) * self._microphone(count)
+        background = self._background(count)
+        spectra = (foreground * self._room(count) + background) * self._microphone(count)
+        clean = torch.fft.irfft(foreground + background / 5)[:, : len(self._time)]
         samples = self._record(torch.fft.irfft(spectra)[:, : len(self._time)])
         # Files end, and some microphones gate, in digital silence.
         start = self._uniform(count, 0, 3) * self._chance(count, 0.03)
         end = self._seconds - self._uniform(count, 0, 3) * self._chance(count, 0.12)
-        samples *= (self._time >= start) & (self._time < end)
+        recorded = (self._time >= start) & (self._time < end)
         categories *= ((self._label_time >= start) & (self._label_time < end))[:, :, None]
-        categories = categories.unflatten(1, (-1, LABEL_POINTS)).mean(2)
-        return Scenes(samples, categories, (categories @ self._bank.class_of_category).clamp(max=1))
+        categories = torch.unflatten(categories, 1, (-1, LABEL_POINTS)).mean(2)
+        return Scenes(
+            samples * recorded,
+            clean * recorded,
+            categories,
+            (categories @ self._bank.class_of_category).clamp(max=1),
+        )
 
     def _foreground(self, scenes: int) -> tuple[Tensor, Tensor]:
         bank, count = self._bank, round(scenes * self._variety.sources)
@@ -108,7 +116,7 @@ class Mixer:
         high = torch.where(self._chance(count, 0.25), self._uniform(count, 3300, 8000), 1e5)
         steepness = 6 * 10 ** self._uniform(count, 0, 1)
         band = (1 + (low / self._hertz.clamp(min=1)) ** 4) * (1 + (self._hertz / high).pow(steepness))
-        return self._colour(count) * band.rsqrt() * 0.8
+        return self._colour(count) * torch.rsqrt(band) * 0.8
 
     def _record(self, samples: Tensor) -> Tensor:
         """Self-noise, gain and clipping. The background has about unit power on the way in."""

@@ -31,7 +31,7 @@ class LookBack(nn.Module):
 
     def forward(self, now: Tensor, past: Tensor, mask: Tensor) -> Tensor:
         def split(values: Tensor) -> Tensor:
-            return values.unflatten(2, (HEADS, -1)).transpose(1, 2)
+            return torch.unflatten(values, 2, (HEADS, -1)).transpose(1, 2)
 
         seen = self.norm(torch.cat([past, now], 1))
         query = split(self.query(seen[:, -TOKENS:]))

@@ -27,7 +27,7 @@ class TrainableSelector(nn.Module):
         }
 
     def forward(self, levels: Tensor) -> tuple[Tensor, Tensor]:
-        """The blocks that the device would select, and their attention probabilities, which have a gradient."""
+        """The blocks that the device would select, and their scores, which have a gradient."""
         logits = self._integer.logits(levels, self.integer_weights(), straight_floor)
         selected = self._integer.top(self._integer.scores(logits.detach()))
         probabilities = torch.softmax(logits * (0.693147 / selector.LOGITS_PER_OCTAVE), -1)

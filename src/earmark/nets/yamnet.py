@@ -1,6 +1,5 @@
 """YAMNet as a frozen teacher, rebuilt in torch from its INT8 `.tflite` file so that it runs on any device."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,9 +13,9 @@ EMBEDDING, CLASSES = 1024, 521
 
 
 class Yamnet(nn.Module):
-    def __init__(self, path: Path) -> None:
+    def __init__(self, content: bytes) -> None:
         super().__init__()
-        model = schema.ModelT.InitFromPackedBuf(path.read_bytes(), 0)
+        model = schema.ModelT.InitFromPackedBuf(content, 0)
         graph, kinds = model.subgraphs[0], schema.BuiltinOperator
 
         def constant(index: int) -> Tensor:

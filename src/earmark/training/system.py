@@ -69,7 +69,7 @@ class System(nn.Module):
 
 def _with_past(values: Tensor, scenes: int, missing: float) -> Tensor:
     """(packets, ...) to (packets, LOOK_BACK + 1, ...)."""
-    by_scene = values.unflatten(0, (scenes, -1))
+    by_scene = torch.unflatten(values, 0, (scenes, -1))
     padded = functional.pad(by_scene, (0, 0) * (values.ndim - 1) + (LOOK_BACK, 0), value=missing)
     windows = by_scene.shape[1]
     return torch.stack([padded[:, at : at + windows] for at in range(LOOK_BACK + 1)], 2).flatten(0, 1)

@@ -1,5 +1,6 @@
 """Distillation: embeddings learn to tell what YAMNet, which knows AudioSet, makes of the whole waveform."""
 
+import struct
 from pathlib import Path
 from typing import NamedTuple
 
@@ -7,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from earmark.errors import EarmarkError
+from earmark.errors import blame
 from earmark.nets import yamnet
 from earmark.settings import SensorSettings
 
@@ -24,12 +25,13 @@ class Opinion(NamedTuple):
 class Teacher:
     def __init__(self, path: Path, sensor: SensorSettings, device: torch.device) -> None:
         self._sensor = sensor
-        try:
-            self._net = yamnet.Yamnet(path).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        except OSError:
-            raise
-        except Exception as error:  # a flatbuffer reader fails in any way on another kind of file
-            raise EarmarkError(f"{path}: not YAMNet's .tflite classification model") from error
+        with blame(path, ValueError):
+            content = path.read_bytes()
+            try:
+                self._net = yamnet.Yamnet(content)
+            except (ValueError, LookupError, TypeError, RuntimeError, struct.error) as error:
+                raise ValueError("not YAMNet's INT8 .tflite classification model") from error
+        self._net.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     @torch.no_grad()
     def __call__(self, samples: Tensor) -> Opinion:

@@ -1,0 +1,6 @@
+import sys
+
+from earmark.cli import main
+
+if __name__ == "__main__":
+    sys.exit(main())

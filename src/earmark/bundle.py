@@ -1,0 +1,160 @@
+"""A trained model as one versioned zip file. Nothing in it is code, and nothing is pickled."""
+
+import hashlib
+import json
+import os
+import zipfile
+import zlib
+from dataclasses import asdict, dataclass, field
+from functools import cache, cached_property
+from pathlib import Path
+
+import numpy as np
+import safetensors.numpy
+from safetensors import SafetensorError
+
+from earmark.arrays import Floats
+from earmark.errors import EarmarkError, blame
+from earmark.files import replacing
+from earmark.settings import SensorSettings, parse, require
+
+FORMAT = 1
+SHIPPED = Path(__file__).parent / "models"
+DEFAULT = "home20"
+MAX_UNPACKED_BYTES = 256 * 2**20
+
+
+@dataclass(frozen=True)
+class Manifest:
+    name: str
+    sensor: SensorSettings
+    thresholds: dict[str, float]  # by label, in the order of the head's columns
+    look_back: int  # windows that the context network sees before the current one
+    licences: tuple[str, ...]  # of its data and its ancestors
+    recipe: str  # as JSON
+
+    def __post_init__(self) -> None:
+        require(0 <= self.look_back <= 16, "look_back must be from 0 to 16")
+        for label, threshold in self.thresholds.items():
+            check_label(label)
+            require(0 < threshold <= 1, f"the threshold of {label} must be above 0 and at most 1")
+
+
+def check_label(label: str) -> None:
+    """Labels go into tables and terminals as they are, so none may look like a formula or hold a control."""
+    require(label[:1].isalnum() and label.isprintable(), f"label {label!r} must start with a letter or digit")
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """The sensor's half is `manifest.sensor` with `selector`. The rest is the gateway's."""
+
+    manifest: Manifest
+    selector: dict[str, Floats] = field(repr=False)  # whole numbers within INT8
+    head: Floats = field(repr=False)  # (width + 1, classes); the last row is the bias
+    trunk: bytes = field(repr=False)  # ONNX
+    context: bytes = field(repr=False)  # ONNX
+    trainable: bytes = field(repr=False)  # safetensors of the torch modules
+
+    @property
+    def labels(self) -> list[str]:
+        return list(self.manifest.thresholds)
+
+    @cached_property
+    def sensor_half_id(self) -> int:
+        """Goes into every packet. It changes only when sensors would need reflashing."""
+        settings = json.dumps(asdict(self.manifest.sensor), sort_keys=True).encode()
+        return _digest(
+            settings, *(self.selector[name].astype("i1").tobytes() for name in sorted(self.selector))
+        )
+
+    @cached_property
+    def gateway_half_id(self) -> int:
+        return _digest(
+            self.trunk, self.context, self.head.tobytes(), json.dumps(self.manifest.thresholds).encode()
+        )
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        members = {
+            "manifest.json": json.dumps({"format": FORMAT, **asdict(self.manifest)}, indent=1).encode(),
+            "selector.safetensors": safetensors.numpy.save(
+                {k: v.astype("i1") for k, v in self.selector.items()}
+            ),
+            "head.safetensors": safetensors.numpy.save({"head": np.ascontiguousarray(self.head)}),
+            "trunk.onnx": self.trunk,
+            "context.onnx": self.context,
+            "trainable.safetensors": self.trainable,
+        }
+        with replacing(Path(path)) as file, zipfile.ZipFile(file, "w") as archive:
+            for name, content in members.items():
+                archive.writestr(
+                    zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED
+                )  # undated, so repeatable
+
+
+ModelSource = Model | str | os.PathLike[str]
+
+
+def shipped_names() -> list[str]:
+    return sorted(path.stem for path in SHIPPED.glob("*.model"))
+
+
+def load_model(source: ModelSource = DEFAULT) -> Model:
+    """A shipped model by name, or a model file."""
+    if isinstance(source, Model):
+        return source
+    if source in shipped_names():
+        return _load_shipped(source)
+    if not Path(source).exists():
+        raise EarmarkError(f"{source}: no such model file (shipped models: {', '.join(shipped_names())})")
+    return _load(Path(source))
+
+
+@cache
+def _load_shipped(name: str) -> Model:
+    return _load(SHIPPED / f"{name}.model")
+
+
+def _load(path: Path) -> Model:
+    with blame(path, ValueError):
+        try:
+            with zipfile.ZipFile(path) as archive:
+                return _unpack(archive)
+        except (
+            zipfile.BadZipFile,
+            zlib.error,
+            EOFError,
+            LookupError,
+            TypeError,
+            RuntimeError,
+            SafetensorError,
+        ) as error:
+            raise ValueError("not an earmark model, or damaged") from error
+
+
+def _unpack(archive: zipfile.ZipFile) -> Model:
+    size = sum(member.file_size for member in archive.infolist())
+    require(size <= MAX_UNPACKED_BYTES, f"unpacks to more than {MAX_UNPACKED_BYTES >> 20} MiB")
+
+    def read(name: str) -> bytes:
+        member = archive.getinfo(name)
+        require(member.compress_type <= zipfile.ZIP_DEFLATED, "compressed in an unknown way")
+        with archive.open(member) as file:
+            return file.read(member.file_size)  # whatever the stream really holds
+
+    fields = {**json.loads(read("manifest.json"))}
+    version = fields.pop("format")
+    require(version == FORMAT, f"model format {version} is newer than this earmark reads; upgrade earmark")
+    selector = safetensors.numpy.load(read("selector.safetensors"))
+    return Model(
+        parse(Manifest, fields),
+        {name: weights.astype(np.float32) for name, weights in selector.items()},
+        safetensors.numpy.load(read("head.safetensors"))["head"],
+        read("trunk.onnx"),
+        read("context.onnx"),
+        read("trainable.safetensors"),
+    )
+
+
+def _digest(*parts: bytes) -> int:
+    return int.from_bytes(hashlib.sha256(b"".join(parts)).digest()[:4], "little")

@@ -1,0 +1,58 @@
+"""Find the events in audio files, videos, folders or .emk recordings."""
+
+import sys
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from functools import partial
+from pathlib import Path
+
+from earmark.cli.batch import Batch
+from earmark.cli.common import add_every_window, add_model
+from earmark.errors import EarmarkError
+from earmark.formats import FORMATS, EventWriter
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("paths", nargs="+", type=Path, metavar="PATH")
+    add_model(parser)
+    parser.add_argument("--format", choices=FORMATS, default="table")
+    parser.add_argument("--plot", type=Path, metavar="PNG", help="draw one file's sound, packets and events")
+    parser.add_argument(
+        "--threshold",
+        action="append",
+        default=[],
+        type=_threshold,
+        metavar="CLASS=SCORE",
+        help="replace a class's threshold, as in dog=0.9; can be repeated",
+    )
+    add_every_window(parser)
+
+
+def _threshold(text: str) -> tuple[str, float]:
+    label, _, score = text.rpartition("=")
+    try:
+        return label, float(score)
+    except ValueError:
+        raise ArgumentTypeError(f"{text!r} is not CLASS=SCORE, as in dog=0.9") from None
+
+
+def run(arguments: Namespace) -> int:
+    from earmark import Detector, audio, load_model, offline
+    from earmark.sensor.recording import SUFFIX, Recording
+
+    paths = audio.find_files(arguments.paths, audio.AUDIO_SUFFIXES | {SUFFIX})
+    if len(paths) > 1 and (arguments.plot or arguments.format == "audacity"):
+        option = "--plot" if arguments.plot else "--format audacity"
+        raise EarmarkError(f"{option} is for one file, and there are {len(paths)}")
+    if arguments.plot:
+        from earmark import plot
+
+        plot.check_name(arguments.plot)
+    model, thresholds = load_model(arguments.model), dict(arguments.threshold)
+    Detector(model, thresholds=thresholds)  # a fault in these is reported once, not for each file
+    job = partial(offline.detect, model=model, thresholds=thresholds, every_window=arguments.every_window)
+    batch, writer = Batch(job, paths), EventWriter(sys.stdout, arguments.format)
+    for path, events in batch:
+        writer.write(Recording(path).source if offline.is_recording(path) else str(path), events)
+        if arguments.plot:
+            plot.draw(path, events, model, arguments.plot, every_window=arguments.every_window)
+    return int(batch.failed)

@@ -1,0 +1,1 @@
+"""The gateway's half: packets in, events out."""

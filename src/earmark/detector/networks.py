@@ -1,0 +1,82 @@
+"""A model's gateway half on ONNX Runtime. It holds no state, so any number of streams can share one."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+import onnxruntime
+
+from earmark.arrays import Floats
+from earmark.bundle import Model
+from earmark.errors import EarmarkError
+from earmark.sensor import payload
+from earmark.sensor.packet import Packet
+from earmark.sensor.quantiser import Quantiser, Sketch
+from earmark.settings import require
+
+MISSING = -1  # the peak of a window that has no packet
+
+
+class Features(NamedTuple):
+    """What the trunk makes of one packet alone."""
+
+    tokens: Floats  # (tokens, width)
+    peak: int
+
+
+class Networks:
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.quantiser = Quantiser(model.manifest.sensor)
+        try:
+            self._trunk, self._context = _session(model.trunk), _session(model.context)
+        except Exception as error:  # ONNX Runtime's errors share no base class
+            raise EarmarkError(f"{model.manifest.name}: ONNX Runtime cannot load this model") from error
+
+    def decode(self, packets: Sequence[Packet]) -> Sketch:
+        """Raises ValueError for a packet that this model cannot read."""
+        for packet in packets:
+            if packet.half != self.model.sensor_half_id:
+                raise ValueError(
+                    f"made for sensor half {packet.half:08x}, but model {self.model.manifest.name} has "
+                    f"{self.model.sensor_half_id:08x}; use the model that made it"
+                )
+            require(
+                packet.heard_ms <= self.model.manifest.sensor.window_ms, "a packet is longer than a window"
+            )
+        return payload.unpack([packet.payload for packet in packets], self.model.manifest.sensor)
+
+    def features(self, sketch: Sketch) -> list[Features]:
+        """The heavy step."""
+        inputs = {"levels": self.quantiser.restore(sketch), "selected": sketch.selected.astype(np.float32)}
+        return list(map(Features, self._trunk.run(None, inputs)[0], sketch.peak.tolist()))
+
+    def embed(self, histories: Sequence[Sequence[Features | None]]) -> Floats:
+        """(packets, steps, width). A history is the `look_back` windows before a packet, and then its own."""
+        shape = self._context.get_inputs()[0].shape[1:]
+        tokens = np.zeros((len(histories), *shape), np.float32)
+        peaks = np.full(tokens.shape[:2], MISSING, np.float32)
+        for row, history in enumerate(histories):
+            for slot, features in enumerate(history):
+                if features:
+                    tokens[row, slot], peaks[row, slot] = features
+        embeddings: Floats = self._context.run(None, {"features": tokens, "peaks": peaks})[0]
+        return embeddings
+
+    def scores(self, embeddings: Floats) -> Floats:
+        """(packets, steps, classes), from 0 to 1."""
+        logits = embeddings @ self.model.head[:-1] + self.model.head[-1]
+        return np.asarray(0.5 + 0.5 * np.tanh(logits / 2))  # the logistic function, without overflow
+
+
+@lru_cache(maxsize=8)
+def networks_of(model: Model) -> Networks:
+    return Networks(model)
+
+
+def _session(graph: bytes) -> Any:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # packets are small: cores are better spent on separate streams
+    options.log_severity_level = 4
+    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])

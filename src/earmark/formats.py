@@ -1,0 +1,40 @@
+"""Events as text: a table for people, DCASE's TSV, JSON lines and Audacity's label track."""
+
+import csv
+import json
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, TextIO
+
+from earmark.errors import printable
+
+if TYPE_CHECKING:
+    from earmark.events import Event
+
+FORMATS = ("table", "tsv", "jsonl", "audacity")
+COLUMNS = ("filename", "onset", "offset", "event_label", "score")
+
+
+class EventWriter:
+    def __init__(self, out: TextIO, form: str) -> None:
+        self._out, self._form = out, form
+        self._rows = csv.writer(out, delimiter="\t", lineterminator="\n")
+        if form == "tsv":
+            self._rows.writerow(COLUMNS)
+
+    def write(self, filename: str, events: Iterable["Event"]) -> None:
+        rows = [(event.onset, event.offset, event.label, event.score) for event in events]
+        if self._form == "tsv":
+            # With ./ in front it is the same file, and no spreadsheet takes it for a formula.
+            name = "./" * filename.startswith(("=", "+", "-", "@")) + printable(filename)
+            self._rows.writerows(
+                (name, f"{on:.3f}", f"{off:.3f}", label, score) for on, off, label, score in rows
+            )
+            return
+        if self._form == "jsonl":
+            lines = [json.dumps(dict(zip(COLUMNS, (filename, *row), strict=True))) for row in rows]
+        elif self._form == "audacity":
+            lines = [f"{on:.3f}\t{off:.3f}\t{label}" for on, off, label, _ in rows]
+        else:
+            lines = [f"{on:9.2f} to {off:7.2f} s  {label:<16} {score:.2f}" for on, off, label, score in rows]
+            lines = [printable(filename), *(lines or ["     no events"])]
+        self._out.writelines(f"{line}\n" for line in lines)

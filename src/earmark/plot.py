@@ -1,0 +1,143 @@
+"""A picture of one file: the spectrogram, what the packets kept of it, and the events."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.image import AxesImage
+
+from earmark import audio, offline
+from earmark.arrays import Floats
+from earmark.bundle import Model
+from earmark.detector.networks import networks_of
+from earmark.errors import EarmarkError, printable
+from earmark.events import Event
+from earmark.features import FULL_SCALE, UNITS_PER_DB, LogMel, band_edges
+from earmark.files import replacing
+from earmark.sensor.packet import Packet
+from earmark.sensor.quantiser import DEPTH
+from earmark.sensor.stream import Sensor
+from earmark.settings import SensorSettings
+
+SUFFIXES = (".png", ".svg", ".pdf")
+MAX_COLUMNS = 4096  # beyond this, a column shows the loudest of several frames
+RANGE_DB = 70
+ACCENT = "#0a7ea4"
+
+
+def check_name(path: Path) -> None:
+    if path.suffix.lower() not in SUFFIXES:
+        raise EarmarkError(f"{path}: a picture's name ends in {', '.join(SUFFIXES)}")
+
+
+def draw(
+    source: Path, events: Sequence[Event], model: Model, out: Path, *, every_window: bool = False
+) -> None:
+    settings, networks = model.manifest.sensor, networks_of(model)
+    sensor = Sensor(model, every_window=every_window)
+    packets = [
+        packet for batch in offline.packet_batches(source, sensor) for packet in batch if packet.payload
+    ]
+    start = 0.0 if sensor.seconds or not packets else packets[0].uptime_ms / 1000
+    end = sensor.seconds or max([start + 1, *((p.uptime_ms + p.heard_ms) / 1000 for p in packets)])
+
+    sent, detailed = _Canvas(settings, start, end), _Canvas(settings, start, end, rows=1)
+    for packet in packets:
+        sketch = networks.decode([packet])
+        sent.paint(
+            packet.uptime_ms / 1000, networks.quantiser.restore(sketch)[0] + float(sketch.peak[0] - DEPTH)
+        )
+        detailed.paint(packet.uptime_ms / 1000, sketch.selected[0].repeat(settings.block)[:, None])
+    panels = {_caption(packets): sent}
+    if not offline.is_recording(source):
+        heard = _Canvas(settings, start, end)
+        for number, frames in enumerate(_log_mel_windows(source, settings)):
+            heard.paint(number * settings.window_ms / 1000, frames)
+        panels = {"heard: the log-mel spectrogram": heard, **panels}
+
+    labels = list(dict.fromkeys(event.label for event in events))
+    heights = [2.0] * len(panels) + [0.12, 0.3 * max(2, len(labels))]
+    figure = Figure((11, sum(heights) + 1.8), layout="constrained")
+    figure.suptitle(printable(source.name), parse_math=False)
+    *spectrograms, strip, timeline = figure.subplots(len(heights), sharex=True, height_ratios=heights)
+    top = (np.nanmax(sent.cells, initial=0) - FULL_SCALE) / UNITS_PER_DB
+    for axes, (title, canvas) in zip(spectrograms, panels.items(), strict=True):
+        image = canvas.show(axes, (canvas.cells - FULL_SCALE) / UNITS_PER_DB, "magma", top - RANGE_DB, top)
+        _label_pitch(axes, settings)
+        axes.set_title(title, loc="left", fontsize=10)
+    figure.colorbar(image, ax=spectrograms, label="dB re full scale", pad=0.01)
+    detailed.show(strip, detailed.cells, "Blues", 0, 1.4)
+    strip.set_yticks([0.5], ["selected"])
+    _draw_events(timeline, events, labels)
+    timeline.set(xlim=(start, end), xlabel="seconds")
+    with replacing(out) as file:
+        figure.savefig(file, format=out.suffix[1:].lower(), dpi=110)
+
+
+class _Canvas:
+    """Frames laid out in time, at a size that does not grow with the file. Unpainted cells stay blank."""
+
+    def __init__(self, settings: SensorSettings, start: float, end: float, rows: int | None = None) -> None:
+        self._start, self._frame_seconds = start, settings.window_ms / 1000 / settings.frames
+        self._column_seconds = self._frame_seconds * np.ceil(
+            (end - start) / self._frame_seconds / MAX_COLUMNS
+        )
+        self.cells = np.full((int((end - start) / self._column_seconds) + 1, rows or settings.bands), np.nan)
+
+    def paint(self, onset: float, frames: Floats) -> None:
+        times = onset - self._start + (np.arange(len(frames)) + 0.5) * self._frame_seconds
+        columns = (times // self._column_seconds).astype(int)
+        inside = (columns >= 0) & (columns < len(self.cells))
+        np.fmax.at(self.cells, columns[inside], frames[inside])
+
+    def show(self, axes: Axes, cells: np.ndarray, colours: str, low: float, high: float) -> AxesImage:
+        extent = (self._start, self._start + len(cells) * self._column_seconds, 0, cells.shape[1])
+        axes.set_facecolor("0.88")
+        return axes.imshow(
+            cells.T, colours, vmin=low, vmax=high, aspect="auto", origin="lower", extent=extent
+        )
+
+
+def _log_mel_windows(source: Path, settings: SensorSettings) -> Iterable[Floats]:
+    log_mel, rest = LogMel(settings), np.empty(0, np.float32)
+    for block in audio.read_blocks(source, settings.rate):
+        joined = np.concatenate([rest, block])
+        whole, rest = np.split(joined, [len(joined) - len(joined) % settings.window])
+        yield from log_mel(whole.reshape(-1, settings.window))
+    yield log_mel(np.pad(rest, (0, settings.window - len(rest)))[None])[0]
+
+
+def _caption(packets: Sequence[Packet]) -> str:
+    return f"sent: {len(packets)} packets, {sum(p.air_bytes for p in packets):,} bytes (grey: nothing sent)"
+
+
+def _label_pitch(axes: Axes, settings: SensorSettings) -> None:
+    centres = band_edges(settings)[1:-1]
+    marks = [hertz for hertz in (250, 1000, 2000, 4000, 7000) if hertz < centres[-1]]
+    axes.set_yticks(
+        np.interp(marks, centres, np.arange(settings.bands) + 0.5), [f"{h / 1000:g}" for h in marks]
+    )
+    axes.set_ylabel("kHz")
+
+
+def _draw_events(axes: Axes, events: Sequence[Event], labels: Sequence[str]) -> None:
+    axes.set_title("events, with their scores" if events else "no events", loc="left", fontsize=10)
+    for row, label in enumerate(labels):
+        spans = [(event.onset, event.offset - event.onset) for event in events if event.label == label]
+        axes.broken_barh(spans, (row - 0.3, 0.6), color=ACCENT)
+    for event in events if len(events) <= 40 else ():
+        box = {"facecolor": "white", "edgecolor": "none", "pad": 1, "alpha": 0.85}
+        middle = (event.onset + event.offset) / 2
+        axes.text(
+            middle,
+            labels.index(event.label),
+            f"{event.score:.2f}",
+            size=7,
+            ha="center",
+            va="center",
+            bbox=box,
+        )
+    axes.set_yticks(range(len(labels)), labels, parse_math=False)
+    axes.set_ylim(max(1, len(labels)) - 0.5, -0.5)

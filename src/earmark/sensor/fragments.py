@@ -1,0 +1,33 @@
+"""Sealed packets across Bluetooth notifications, which hold from 20 to 244 bytes."""
+
+from earmark.settings import MAX_PACKET_BYTES
+
+# Each fragment starts with a mark: a flag on the last one, and its place in the packet.
+LAST = 0x80
+
+
+def split(sealed: bytes, notification_bytes: int) -> list[bytes]:
+    room = notification_bytes - 1
+    return [
+        bytes([place | LAST * (at + room >= len(sealed))]) + sealed[at : at + room]
+        for place, at in enumerate(range(0, len(sealed), room))
+    ]
+
+
+class Joiner:
+    """One link's fragments. A packet with a gap is dropped; if two halves get spliced, the seal fails."""
+
+    def __init__(self) -> None:
+        self._parts: list[bytes] = []
+
+    def push(self, fragment: bytes) -> bytes | None:
+        """The sealed packet that this fragment completes, if any."""
+        place = fragment[0] & ~LAST if fragment else None
+        parts, self._parts = [] if place == 0 else self._parts, []
+        if place != len(parts) or sum(map(len, parts)) + len(fragment) > MAX_PACKET_BYTES:
+            return None
+        parts.append(fragment[1:])
+        if fragment[0] & LAST:
+            return b"".join(parts)
+        self._parts = parts
+        return None

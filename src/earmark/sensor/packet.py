@@ -1,0 +1,53 @@
+"""A packet's header. docs/formats.md has the layout."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+from earmark.settings import MAX_PACKET_BYTES, OVERHEAD_BYTES, require
+
+VERSION = 1
+# In bytes, little-endian, after the byte for version and kind. `boot` and `sequence` are the nonce.
+FIELDS = {"sensor": 2, "half": 4, "boot": 8, "sequence": 4, "uptime_ms": 5, "heard_ms": 2, "battery": 1}
+HEADER_BYTES = 1 + sum(FIELDS.values())
+
+
+class Kind(IntEnum):
+    SOUND = 0
+    HEARTBEAT = 1
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Packet:
+    """What a sensor says about one window, unsealed."""
+
+    kind: Kind = Kind.SOUND
+    sensor: int = 0
+    half: int  # the id of the model's sensor half
+    boot: int = 0  # random for each start of a sensor that seals
+    sequence: int  # counts packets sent, so that a skipped window differs from a lost one
+    uptime_ms: int  # at the start of the window
+    heard_ms: int = 0  # less than a window where the sound ended within it
+    battery: int = 0  # in steps of 25 mV; 0 if unknown
+    payload: bytes = b""
+
+    @property
+    def air_bytes(self) -> int:
+        """Its size when sealed and sent as one notification."""
+        return OVERHEAD_BYTES + len(self.payload)
+
+    def to_bytes(self) -> bytes:
+        fields = (getattr(self, name).to_bytes(size, "little") for name, size in FIELDS.items())
+        return bytes([VERSION << 4 | self.kind]) + b"".join(fields) + self.payload
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Packet":
+        """Raises ValueError for anything that is no packet."""
+        require(
+            0 <= len(data) - HEADER_BYTES <= MAX_PACKET_BYTES - OVERHEAD_BYTES, "a packet has the wrong size"
+        )
+        require(data[0] >> 4 == VERSION, f"packet version {data[0] >> 4} is unknown; upgrade earmark")
+        fields, at = {}, 1
+        for name, size in FIELDS.items():
+            fields[name] = int.from_bytes(data[at : at + size], "little")
+            at += size
+        return cls(kind=Kind(data[0] & 15), payload=data[at:], **fields)

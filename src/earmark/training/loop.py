@@ -1,0 +1,75 @@
+"""The training loop: seeded step by step, so that a run that is stopped resumes to the same result."""
+
+import json
+import pickle
+import time
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+from tqdm import tqdm
+
+from earmark.errors import EarmarkError
+from earmark.files import replacing
+from earmark.training.recipe import Recipe
+
+WARM_UP_STEPS = 150
+DECAY_SHARE = 0.8  # of the run, over which the learning rate falls to zero
+CHECKPOINT_SECONDS = 60
+
+
+def fit(net: nn.Module, losses: Callable[[], dict[str, Tensor]], recipe: Recipe, checkpoint: Path) -> None:
+    """Minimise the sum of `losses`, which draws a new batch at each call."""
+    optimiser = _optimiser(net, recipe)
+    identity = json.dumps(asdict(recipe))
+    done = _resume(checkpoint, identity, net, optimiser) if checkpoint.exists() else 0
+    saved_at = time.monotonic()
+    net.train()
+    with tqdm(desc="training", total=recipe.steps, initial=done, unit="step", mininterval=5) as progress:
+        for step in range(done, recipe.steps):
+            torch.manual_seed(recipe.seed * 1_000_003 + step)
+            pace = min((step + 1) / WARM_UP_STEPS, 1, (1 - step / recipe.steps) / DECAY_SHARE)
+            for group in optimiser.param_groups:
+                group["lr"] = recipe.learning_rate * pace
+            terms = losses()
+            optimiser.zero_grad()
+            torch.stack(list(terms.values())).sum().backward()  # type: ignore[no-untyped-call]
+            nn.utils.clip_grad_norm_(net.parameters(), 1.0)
+            optimiser.step()
+
+            if step % 50 == 0:  # reading a number makes the processor wait for the GPU
+                progress.set_postfix({name: term.item() for name, term in terms.items()}, refresh=False)
+            progress.update()
+            if step + 1 == recipe.steps or time.monotonic() - saved_at >= CHECKPOINT_SECONDS:
+                state = {"net": net.state_dict(), "optimiser": optimiser.state_dict()}
+                with replacing(checkpoint) as file:
+                    torch.save({"recipe": identity, "steps": step + 1, **state}, file)
+                saved_at = time.monotonic()
+    net.eval()
+
+
+def _optimiser(net: nn.Module, recipe: Recipe) -> torch.optim.AdamW:
+    decayed, free = [], []
+    for name, weights in net.named_parameters():
+        if weights.ndim > 1 and not name.endswith("bias") and "selector" not in name:
+            decayed.append(weights)
+        else:
+            free.append(weights)
+    groups = [{"params": decayed, "weight_decay": recipe.weight_decay}, {"params": free, "weight_decay": 0.0}]
+    return torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)
+
+
+def _resume(checkpoint: Path, identity: str, net: nn.Module, optimiser: torch.optim.AdamW) -> int:
+    try:
+        state = torch.load(checkpoint, map_location="cpu", weights_only=True)
+    except (RuntimeError, EOFError, pickle.UnpicklingError) as error:
+        raise EarmarkError(f"{checkpoint}: damaged; delete it to start again") from error
+    if state["recipe"] != identity:
+        raise EarmarkError(
+            f"{checkpoint}: is from a run with other settings; delete it or choose another --out"
+        )
+    net.load_state_dict(state["net"])
+    optimiser.load_state_dict(state["optimiser"])
+    return int(state["steps"])

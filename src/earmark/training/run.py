@@ -1,0 +1,89 @@
+"""One run from start to end: load the clips, fit, export, choose thresholds, save."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import safetensors.torch
+import torch
+from torch import Tensor
+
+from earmark.bundle import Model
+from earmark.data.bank import OVERSAMPLING, Bank
+from earmark.data.corpus import load_clips
+from earmark.data.mixing import Mixer
+from earmark.errors import EarmarkError
+from earmark.evaluation import Benchmark
+from earmark.files import replacing
+from earmark.nets.context import STEPS
+from earmark.training import imagenet, teacher
+from earmark.training.export import export
+from earmark.training.loop import fit
+from earmark.training.objective import Objective
+from earmark.training.recipe import Recipe
+from earmark.training.system import System
+from earmark.training.thresholds import choose_thresholds
+
+
+def train(
+    recipe: Recipe,
+    corpora: Sequence[Path],
+    out: Path,
+    *,
+    device: torch.device,
+    validation: Benchmark | None = None,
+    yamnet: Path | None = None,
+    resnet: Path | None = None,
+    parent: Model | None = None,
+) -> Model:
+    """Progress is kept beside `out` until the model is saved, and the same call resumes from there."""
+    checkpoint = out.with_name(f"{out.name}.checkpoint")
+    with replacing(probe := out.with_name(f".{out.name}.probe")):
+        pass  # an unwritable folder should fail now, not after the training
+    probe.unlink()
+    licences = [*recipe.licences, *(parent.manifest.licences if parent else ())]
+    licences += [module.LICENCE for module, path in ((teacher, yamnet), (imagenet, resnet)) if path]
+    recipe = replace(recipe, licences=tuple(dict.fromkeys(licences)))
+
+    torch.backends.cudnn.benchmark = True
+    torch.manual_seed(recipe.seed)
+    system = System(recipe, device)
+    objective = Objective(system).to(device)
+    if resnet:
+        imagenet.start_from_resnet(system.trunk, resnet)
+    if parent:
+        _inherit(system, parent)
+    ask = teacher.Teacher(yamnet, recipe.sensor, device) if yamnet else None
+    clips = load_clips(corpora, recipe.sounds, rate=recipe.sensor.rate * OVERSAMPLING, seed=recipe.seed)
+    bank = Bank(clips, recipe.sounds, rate=recipe.sensor.rate, device=device)
+    mix = Mixer(bank, recipe.sensor, recipe.variety, steps_per_window=STEPS)
+
+    def losses() -> dict[str, Tensor]:
+        scenes = mix(recipe.scenes)
+        terms: dict[str, Tensor] = objective(scenes, ask(scenes.samples) if ask else None)
+        return terms
+
+    fit(objective, losses, recipe, checkpoint)
+    torch.manual_seed(recipe.seed)
+    with torch.no_grad():
+        model = export(system, system.send(mix(2 * recipe.scenes).samples))
+    if validation:
+        model = choose_thresholds(model, validation)
+    model.save(out)
+    checkpoint.unlink()
+    return model
+
+
+def _inherit(system: System, parent: Model) -> None:
+    """Start from a model's weights. The head is new if the classes differ."""
+    weights = safetensors.torch.load(parent.trainable)
+    if parent.labels != list(system.recipe.sounds.classes):
+        weights |= {f"head.{name}": value for name, value in system.head.state_dict().items()}
+    try:
+        system.load_state_dict(weights)
+    except RuntimeError as error:
+        network = json.loads(parent.manifest.recipe)["network"]
+        raise EarmarkError(
+            f"{parent.manifest.name}: its networks, {network}, do not fit this recipe"
+        ) from error
