@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -10,12 +11,14 @@ from earmark.errors import blame
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
+def replacing(path: Path, *, private: bool = False) -> Iterator[BinaryIO]:
+    """A private file is readable by its owner alone, from its first byte."""
+    opener = partial(os.open, mode=0o600 if private else 0o666)
     with blame(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         draft = path.parent / f".earmark-{os.urandom(6).hex()}.part"
         try:
-            with draft.open("xb") as file:
+            with open(draft, "xb", opener=opener) as file:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())

@@ -11,6 +11,7 @@ from earmark.sensor.packet import FIELDS, HEADER_BYTES, Packet
 
 KEY_BYTES = 32
 TAG_BYTES = 16
+ACKNOWLEDGED = 1 << 31  # in a nonce's sequence number; a sensor would take 170 years to count that far
 
 
 class Sealer:
@@ -39,6 +40,12 @@ def unseal(sealed: bytes, key: bytes) -> Packet:
     except InvalidTag as error:
         raise ValueError("the packet was altered, or sealed with another key") from error
     return Packet.from_bytes(header + payload)
+
+
+def acknowledgement(packet: Packet, key: bytes) -> bytes:
+    """The gateway's proof that it has stored a packet: its sequence number and a tag, 20 bytes in all."""
+    nonce = _nonce(replace(packet, sequence=packet.sequence | ACKNOWLEDGED))
+    return packet.sequence.to_bytes(4, "little") + ChaCha20Poly1305(key).encrypt(nonce, b"", None)
 
 
 def _nonce(packet: Packet) -> bytes:

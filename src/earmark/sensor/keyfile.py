@@ -1,0 +1,40 @@
+"""A sensor's identity and key, as the file that enrolment writes and a sensor reads."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from earmark.errors import blame
+from earmark.files import replacing
+from earmark.sensor.packet import FIELDS
+from earmark.sensor.seal import KEY_BYTES
+from earmark.settings import require
+
+FORMAT = 1
+MAX_BYTES = 4096
+
+
+@dataclass(frozen=True)
+class SensorKey:
+    sensor: int
+    name: str
+    key: bytes = field(repr=False)
+
+    def __post_init__(self) -> None:
+        require(type(self.sensor) is int and 0 <= self.sensor < 256 ** FIELDS["sensor"], "bad sensor number")
+        require(len(self.key) == KEY_BYTES, f"a key has {KEY_BYTES} bytes")
+
+    def save(self, path: Path) -> None:
+        with replacing(path, private=True) as file:
+            file.write(json.dumps({"format": FORMAT, **asdict(self), "key": self.key.hex()}).encode() + b"\n")
+
+    @classmethod
+    def load(cls, path: Path) -> "SensorKey":
+        with blame(path, ValueError), path.open("rb") as file:
+            try:
+                fields = json.loads(file.read(MAX_BYTES))
+                if fields["format"] == FORMAT:
+                    return cls(fields["sensor"], str(fields["name"]), bytes.fromhex(fields["key"]))
+            except (ValueError, LookupError, TypeError, RecursionError) as error:
+                raise ValueError("not a sensor's key file, or damaged") from error
+            raise ValueError("the key file is newer than this earmark reads; upgrade earmark")
