@@ -1,0 +1,1 @@
+"""The sensor as a device: its C core, boards, emulator and energy."""
