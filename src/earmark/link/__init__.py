@@ -1,0 +1,1 @@
+"""Sealed packets on their way from a sensor to a gateway."""
