@@ -1,0 +1,87 @@
+"""`gateway.toml` in the data folder. Every setting has a default, so the file is optional."""
+
+import tomllib
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from earmark.errors import blame
+from earmark.settings import parse, require
+
+NAME = "gateway.toml"
+FORMAT = 1
+MAX_BYTES = 64 * 1024
+MAX_DAYS = 36500
+
+
+@dataclass(frozen=True)
+class HttpSettings:
+    host: str = "127.0.0.1"
+    port: int = 8765
+    certificate: str = ""  # PEM files; a relative path starts at the data folder
+    private_key: str = ""
+
+    def __post_init__(self) -> None:
+        require(bool(self.host.strip()), "host must not be empty; 0.0.0.0 listens on every network")
+        require(0 <= self.port < 2**16, "port must be from 0 to 65535")
+        require(bool(self.certificate) == bool(self.private_key), "certificate and private_key go together")
+
+
+@dataclass(frozen=True)
+class MqttSettings:
+    url: str = field(default="", repr=False)  # mqtt[s]://user:password@host:port; empty for no broker
+    home_assistant: bool = True
+
+
+@dataclass(frozen=True)
+class BluetoothSettings:
+    enabled: bool = False
+
+
+@dataclass(frozen=True)
+class AlertSettings:
+    fresh_seconds: float = 60.0  # an event that ended longer ago is stored, and sets nothing off
+    cooldown_seconds: float = 300.0  # between alerts of one class from one sensor
+    webhooks: tuple[str, ...] = field(default=(), repr=False)
+
+    def __post_init__(self) -> None:
+        require(1 <= self.fresh_seconds <= 3600, "fresh_seconds must be from 1 to 3600")
+        require(0 <= self.cooldown_seconds <= 86400, "cooldown_seconds must be from 0 to 86400")
+
+
+@dataclass(frozen=True)
+class RetentionSettings:
+    event_days: float = 365.0
+    packet_days: float = 30.0  # also of near misses
+    megabytes: float = 2000.0
+
+    def __post_init__(self) -> None:
+        require(1 <= self.event_days <= MAX_DAYS, f"event_days must be from 1 to {MAX_DAYS}")
+        require(1 <= self.packet_days <= MAX_DAYS, f"packet_days must be from 1 to {MAX_DAYS}")
+        require(1 <= self.megabytes <= 1e9, "megabytes must be from 1 to 1000000000")
+
+
+@dataclass(frozen=True)
+class Settings:
+    format: int = FORMAT
+    database: str = field(default="", repr=False)  # postgresql://...; empty for SQLite in the data folder
+    http: HttpSettings = HttpSettings()
+    mqtt: MqttSettings = MqttSettings()
+    bluetooth: BluetoothSettings = BluetoothSettings()
+    alerts: AlertSettings = AlertSettings()
+    retention: RetentionSettings = RetentionSettings()
+
+    def __post_init__(self) -> None:
+        require(self.format == FORMAT, f"format {self.format} is unknown to this earmark; upgrade it")
+        require(
+            not self.database or self.database.startswith("postgresql://"),
+            "database must start with postgresql://, or be left out for SQLite",
+        )
+
+
+def read_settings(data: Path) -> Settings:
+    path = data / NAME
+    with blame(path, ValueError, RecursionError, OverflowError):
+        if not path.exists():
+            return Settings()
+        require(path.stat().st_size <= MAX_BYTES, f"is larger than {MAX_BYTES} bytes")
+        return parse(Settings, tomllib.loads(path.read_text("utf-8-sig")))

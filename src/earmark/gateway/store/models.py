@@ -1,0 +1,68 @@
+"""The models that sensors use. The store keeps their files, so that an upgrade strands no flashed sensor."""
+
+import io
+import os
+import zipfile
+from functools import lru_cache
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from earmark import bundle
+from earmark.bundle import Model
+from earmark.errors import blame
+from earmark.gateway.store.database import Lock, Store
+from earmark.gateway.store.schema import models
+from earmark.link.wire import now_ms
+
+_ACTIVE = sa.select(models.c.sensor_half, models.c.id).where(models.c.active)
+
+
+def add_model(store: Store, source: str | os.PathLike[str]) -> Model:
+    """A file goes into service for all sensors of its sensor half.
+
+    A shipped model does so only when it is new here, and never in place of the user's own.
+    """
+    model, shipped = bundle.load_model(source), source in bundle.shipped_names()
+    same_half = models.c.sensor_half == model.sensor_half_id
+    same = models.c.gateway_half == model.gateway_half_id
+    with store.write(Lock.ENROLMENT) as db:
+        known = db.scalar(sa.select(models.c.id).where(same_half, same))
+        users_own = db.scalar(sa.select(models.c.id).where(same_half, models.c.active, ~models.c.shipped))
+        if not known:
+            with blame(source):
+                file = (bundle.SHIPPED / f"{source}.model" if shipped else Path(source)).read_bytes()
+            db.execute(
+                models.insert().values(
+                    name=model.manifest.name,
+                    sensor_half=model.sensor_half_id,
+                    gateway_half=model.gateway_half_id,
+                    shipped=shipped,
+                    active=False,
+                    added_ms=now_ms(),
+                    file=file,
+                )
+            )
+        if not (shipped and (known or users_own)):
+            db.execute(models.update().where(same_half).values(active=same))
+    return model
+
+
+def active_models(db: sa.Connection) -> dict[int, int]:
+    """The id of the model in service for each sensor half."""
+    return {half: model_id for half, model_id in db.execute(_ACTIVE)}
+
+
+def models_in_service(store: Store) -> dict[int, Model]:
+    """By sensor half."""
+    with store.read() as db:
+        active = active_models(db)
+    return {half: stored_model(store, model_id) for half, model_id in active.items()}
+
+
+@lru_cache(maxsize=8)
+def stored_model(store: Store, model_id: int) -> Model:
+    with store.read() as db:
+        file = db.execute(sa.select(models.c.file).where(models.c.id == model_id)).scalar_one()
+    with blame(f"{store.name}: model {model_id}", ValueError), zipfile.ZipFile(io.BytesIO(file)) as archive:
+        return bundle._unpack(archive)

@@ -1,0 +1,133 @@
+"""Enrolling sensors, and changing them. A running gateway follows from its next packet."""
+
+import os
+import secrets
+import unicodedata
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from earmark.bundle import DEFAULT
+from earmark.errors import EarmarkError
+from earmark.gateway.store.database import Lock, Store
+from earmark.gateway.store.models import add_model
+from earmark.gateway.store.schema import SensorState, sensors
+from earmark.link.wire import now_ms
+from earmark.sensor.keyfile import SensorKey
+from earmark.sensor.packet import FIELDS
+from earmark.sensor.seal import KEY_BYTES
+
+MAX_NAME = 64
+OFFLINE_AFTER_MS = 200_000  # three heartbeats missed
+_IN_USE = sensors.c.state != SensorState.REVOKED
+
+
+@dataclass(frozen=True)
+class SensorInfo:
+    """All that is known of a sensor but its key."""
+
+    id: int
+    name: str
+    room: str
+    state: str
+    sensor_half: int
+    enrolled_ms: int
+    contact_ms: int | None
+    battery_mv: int | None
+    packets: int
+    lost: int
+    bytes: int
+
+    @property
+    def online(self) -> bool:
+        recent = self.contact_ms is not None and now_ms() - self.contact_ms < OFFLINE_AFTER_MS
+        return recent and self.state != SensorState.REVOKED
+
+
+def list_sensors(store: Store) -> list[SensorInfo]:
+    """Revoked ones too, as their events stay."""
+    query = sa.select(*(sensors.c[field.name] for field in fields(SensorInfo))).order_by(sensors.c.id)
+    with store.read() as db:
+        return [SensorInfo(*row) for row in db.execute(query)]
+
+
+def find_sensor(store: Store, name: str) -> int:
+    with store.read() as db:
+        found = _named(db, _tidy(name))
+    if found is None:
+        raise EarmarkError(f"{name}: no such sensor; `earmark sensors list` shows them")
+    return found
+
+
+def enrol(
+    store: Store,
+    name: str,
+    *,
+    room: str = "",
+    model: str | os.PathLike[str] = DEFAULT,
+    out: Path | None = None,
+) -> SensorKey:
+    """If the key cannot be written to `out`, no sensor is enrolled."""
+    name, room, half = _tidy(name), _tidy(room), add_model(store, model).sensor_half_id
+    with store.write(Lock.ENROLMENT) as db:
+        _require_free(db, name)
+        number = (db.scalar(sa.select(sa.func.max(sensors.c.id))) or 0) + 1
+        if number >= 256 ** FIELDS["sensor"]:
+            raise EarmarkError(f"{store.name}: all {number - 1} sensor numbers have been used")
+        key = SensorKey(number, name, secrets.token_bytes(KEY_BYTES))
+        row = {"id": number, "name": name, "room": room, "key": key.key}
+        db.execute(sensors.insert(), {**row, "sensor_half": half, "enrolled_ms": now_ms()})
+        if out:
+            key.save(out)
+    return key
+
+
+def rename(store: Store, sensor_id: int, name: str) -> None:
+    name = _tidy(name)
+    with store.write(Lock.ENROLMENT) as db:
+        if _named(db, name) != sensor_id:
+            _require_free(db, name)
+        _change(db, sensor_id, name=name)
+
+
+def set_room(store: Store, sensor_id: int, room: str) -> None:
+    with store.write() as db:
+        _change(db, sensor_id, room=_tidy(room))
+
+
+def set_state(store: Store, sensor_id: int, state: SensorState) -> None:
+    """Revoking erases the key, and is final."""
+    changes: dict[str, object] = {"state": state.value}
+    with store.write() as db:
+        if state == db.scalar(sa.select(sensors.c.state).where(sensors.c.id == sensor_id)):
+            return
+        if state == SensorState.PAUSED:
+            changes |= {"paused_ms": now_ms(), "resumed_ms": None}
+        else:
+            changes |= {"resumed_ms": now_ms()} if state == SensorState.ACTIVE else {"key": None}
+        _change(db, sensor_id, **changes)
+
+
+def _change(db: sa.Connection, sensor_id: int, **changes: object) -> None:
+    if not db.execute(sensors.update().where(sensors.c.id == sensor_id, _IN_USE).values(changes)).rowcount:
+        raise EarmarkError(f"sensor {sensor_id}: is not enrolled, or was revoked")
+
+
+def _named(db: sa.Connection, name: str) -> int | None:
+    return db.scalar(sa.select(sensors.c.id).where(sensors.c.name == name, _IN_USE))
+
+
+def _require_free(db: sa.Connection, name: str) -> None:
+    if not name:
+        raise EarmarkError("a sensor needs a name")
+    if _named(db, name) is not None:
+        raise EarmarkError(f"{name}: a sensor has this name already")
+
+
+def _tidy(text: str) -> str:
+    """So that names which look the same are the same."""
+    text = unicodedata.normalize("NFC", " ".join(text.split()))
+    if len(text) > MAX_NAME or not text.isprintable():
+        raise EarmarkError(f"{text[:MAX_NAME]!r}: a name has at most {MAX_NAME} characters, all printable")
+    return text
