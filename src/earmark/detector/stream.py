@@ -1,23 +1,19 @@
 """One sensor's packets, as they arrive, to events."""
 
-from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
-from earmark.arrays import Floats
 from earmark.bundle import DEFAULT, ModelSource, load_model
 from earmark.detector.networks import Features, networks_of
+from earmark.detector.windows import ScoredWindow, events_in, held_windows
 from earmark.errors import EarmarkError, blame
-from earmark.events import BRIDGED_PAUSE, Event, merge, window_events
+from earmark.events import BRIDGED_PAUSE, Event, merge
 from earmark.sensor.packet import Kind, Packet
 
+__all__ = ["Detector", "ScoredWindow"]
+
 BATCH = 4  # packets whose work stays in the cache
-
-
-class ScoredWindow(NamedTuple):
-    packet: Packet
-    scores: Floats  # (steps, classes)
 
 
 class Detector:
@@ -41,6 +37,7 @@ class Detector:
         self._networks = networks_of(model)
         self._window_ms, self._look_back = model.manifest.sensor.window_ms, model.manifest.look_back
         self._recent: list[tuple[Packet, Features]] = []
+        self._latest: ScoredWindow | None = None
         self._boot: int | None = None
         self._ongoing: list[Event] = []
 
@@ -56,12 +53,39 @@ class Detector:
 
     def flush(self) -> list[Event]:
         """The stream has ended, and so have its ongoing events."""
-        ended, self._ongoing, self._recent = self._ongoing, [], []
+        ended, self._ongoing, self._recent, self._latest = self._ongoing, [], [], None
         return ended
 
     def score(self, packets: Iterable[Packet]) -> list[ScoredWindow]:
-        """The first half of `push`. Raises ValueError for a bad packet."""
-        fresh, recent = self._fresh(packets), self._recent
+        """The first half of `push`, with skipped windows filled in. Raises ValueError for a bad packet."""
+        packets, windows = list(packets), []
+        sounds = self._score_sounds(self._fresh(packets))
+        for packet in packets:
+            if packet in sounds:
+                self._latest = sounds.pop(packet)
+                windows.append(self._latest)
+            elif packet.kind == Kind.STEADY:
+                windows += held_windows(packet, self._latest, window_ms=self._window_ms)
+            elif packet.kind == Kind.HEARTBEAT:
+                windows.append(ScoredWindow(packet, np.zeros((1, len(self.labels)), np.float32)))
+        return windows
+
+    def follow(self, windows: Iterable[ScoredWindow]) -> list[Event]:
+        """The second half of `push`."""
+        ended = []
+        for window in windows:
+            if window.packet.boot != self._boot:  # uptime starts again
+                ended += self._ongoing
+                self._ongoing, self._boot = [], window.packet.boot
+            end = (window.packet.uptime_ms + window.packet.heard_ms) / 1000
+            found = events_in(window, self._thresholds, self.labels, window_ms=self._window_ms)
+            events = merge([*self._ongoing, *found])
+            ended += [event for event in events if end - event.offset >= BRIDGED_PAUSE]
+            self._ongoing = [event for event in events if end - event.offset < BRIDGED_PAUSE]
+        return ended
+
+    def _score_sounds(self, fresh: Sequence[Packet]) -> dict[Packet, ScoredWindow]:
+        recent = self._recent
         scored: list[ScoredWindow] = []
         for at in range(0, len(fresh), BATCH):
             batch, histories = fresh[at : at + BATCH], []
@@ -73,22 +97,7 @@ class Detector:
                 histories.append([ages.get(age) for age in range(self._look_back, -1, -1)])
             scored += map(ScoredWindow, batch, self._networks.scores(self._networks.embed(histories)))
         self._recent = recent
-        return scored
-
-    def follow(self, windows: Iterable[ScoredWindow]) -> list[Event]:
-        """The second half of `push`."""
-        ended = []
-        for packet, scores in windows:
-            if packet.boot != self._boot:  # uptime starts again
-                ended += self._ongoing
-                self._ongoing, self._boot = [], packet.boot
-            start, end = packet.uptime_ms / 1000, (packet.uptime_ms + packet.heard_ms) / 1000
-            step = self._window_ms / 1000 / len(scores)
-            found = window_events(scores, self._thresholds, self.labels, start=start, step=step, end=end)
-            events = merge([*self._ongoing, *found])
-            ended += [event for event in events if end - event.offset >= BRIDGED_PAUSE]
-            self._ongoing = [event for event in events if end - event.offset < BRIDGED_PAUSE]
-        return ended
+        return {window.packet: window for window in scored}
 
     def _fresh(self, packets: Iterable[Packet]) -> list[Packet]:
         """The sound packets, less repeats."""

@@ -13,7 +13,8 @@ HEADER_BYTES = 1 + sum(FIELDS.values())
 
 class Kind(IntEnum):
     SOUND = 0
-    HEARTBEAT = 1
+    HEARTBEAT = 1  # no payload: the sensor is alive, and hears nothing
+    STEADY = 2  # no payload: the sound of the packet before went on through `heard_ms` of skipped windows
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

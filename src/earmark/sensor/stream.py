@@ -9,27 +9,34 @@ from numpy.typing import ArrayLike
 from earmark.arrays import Floats
 from earmark.bundle import DEFAULT, ModelSource, load_model
 from earmark.errors import EarmarkError
-from earmark.features import FULL_SCALE, UNITS_PER_DB, LogMel
+from earmark.features import LogMel
 from earmark.sensor import payload
-from earmark.sensor.packet import Packet
+from earmark.sensor.packet import Kind, Packet
+from earmark.sensor.policy import GLANCE_FRAMES, MAINS, SILENCE, Listening, Notice, Policy
 from earmark.sensor.quantiser import Quantiser
 from earmark.sensor.selector import Selector
 from earmark.settings import SensorSettings
 
-SILENCE = FULL_SCALE - 95 * UNITS_PER_DB  # the dither of 16-bit audio stays below this in every band
 BATCH = 4  # windows whose work stays in the cache
 
 
 class Sensor:
     """Takes mono float samples at `rate`. The packets do not depend on how those are cut into blocks."""
 
-    def __init__(self, model: ModelSource = DEFAULT, *, every_window: bool = False) -> None:
+    def __init__(
+        self, model: ModelSource = DEFAULT, *, every_window: bool = False, listening: Listening = MAINS
+    ) -> None:
         self._model = load_model(model)
         self._settings = settings = self._model.manifest.sensor
         self._log_mel, self._selector, self._quantiser = _stages(settings)
-        self._every_window = every_window
+        self._every_window, self._listening = every_window, listening
+        self._policy = Policy(window_ms=settings.window_ms, heartbeats=listening.heartbeats)
         self._held = np.empty(settings.window, np.float32)
-        self._filled = self._heard = self._windows = self._sequence = 0
+        self._glance = (GLANCE_FRAMES - 1) * settings.hop + settings.fft
+        self._filled = self._given = self._sampled = self._sequence = 0
+        self._now = self._resume = 0  # uptime in samples, and when it next heeds the microphone
+        self._awake = not listening.wake_level
+        self.battery = 0  # in steps of 25 mV, for its owner to keep up to date; 0 if unknown
 
     @property
     def rate(self) -> int:
@@ -38,56 +45,132 @@ class Sensor:
     @property
     def seconds(self) -> float:
         """How much sound it has been given."""
-        return self._heard / self.rate
+        return self._given / self.rate
+
+    @property
+    def sampled_seconds(self) -> float:
+        """How much of that it was awake for."""
+        return self._sampled / self.rate
 
     def push(self, samples: ArrayLike) -> list[Packet]:
         """The packets of the windows that these samples complete."""
-        block, size = _checked(samples), self._settings.window
-        self._heard += len(block)
+        block = _checked(samples)
+        self._given += len(block)
         packets = []
         while len(block):
-            if not self._filled and (count := min(len(block) // size, BATCH)):
-                taken = count * size
-                packets += self._send(block[:taken].reshape(count, size), size)
-            else:
-                taken = min(len(block), size - self._filled)
-                self._held[self._filled : self._filled + taken] = block[:taken]
-                self._filled += taken
-                if self._filled == size:
-                    packets += self.flush()
-            block = block[taken:]
+            before = self._now
+            packets += self._listen(block) if self._awake and before >= self._resume else self._doze(block)
+            block = block[self._now - before :]
         return packets
 
+    def sleep(self, seconds: float) -> list[Packet]:
+        """Time passes with no samples: the packets that fall due."""
+        packets = self._finish()
+        self._now += round(seconds * self.rate)
+        return packets + self._packets(self._policy.wait(self._ms(self._now)))
+
     def flush(self) -> list[Packet]:
-        """The sound has ended: the packet of the unfinished window, if there is one."""
-        filled, self._filled = self._filled, 0
-        if not filled:
-            return []
-        self._held[filled:] = self._held[:filled].mean()  # zeros would click if the input has a DC offset
-        return self._send(self._held[None], filled)
+        """The sound has ended: the packets of the unfinished window and of any skipped before it."""
+        unheard = -self._filled % self._settings.window
+        packets = self._finish() + self._packets(self._policy.stop(self._ms(self._now)))
+        self._now += unheard
+        return packets
 
     def stream(self, blocks: Iterable[ArrayLike]) -> Iterator[list[Packet]]:
         """Push each block, then flush."""
         yield from map(self.push, blocks)
         yield self.flush()
 
-    def _send(self, windows: Floats, heard: int) -> list[Packet]:
-        peaks, levels = self._quantiser.normalise(self._log_mel(windows))
-        sketch = self._quantiser.quantise(peaks, levels, self._selector(levels, self._model.selector))
-        packets = []
-        for peak, content in zip(peaks, payload.pack(sketch), strict=True):
-            if self._every_window or peak > SILENCE:
-                packet = Packet(
-                    half=self._model.sensor_half_id,
-                    sequence=self._sequence,
-                    uptime_ms=self._windows * self._settings.window_ms,
-                    heard_ms=heard * 1000 // self.rate,
-                    payload=content,
-                )
-                packets.append(packet)
-                self._sequence += 1
-            self._windows += 1
+    @property
+    def _low(self) -> bool:
+        return not self._every_window and 0 < self.battery < self._listening.low_battery
+
+    def _doze(self, block: Floats) -> list[Packet]:
+        """Let samples go by until a rest is over, or until one wakes the microphone."""
+        if self._now < self._resume:
+            self._now = min(self._now + len(block), self._resume)
+        elif (loud := abs(block) >= self._listening.wake_level / 2**15).any():
+            self._now += int(loud.argmax())
+            self._awake, self._resume = True, self._now + self._listening.wake_ms * self.rate // 1000
+        else:
+            self._now += len(block)
+        return self._packets(self._policy.wait(self._ms(self._now)))
+
+    def _listen(self, block: Floats) -> list[Packet]:
+        """Take samples up to the next decision."""
+        size, start = self._settings.window, self._now - self._filled
+        thrifty = self._low or (self._listening.wake_level > 0 and not self._every_window)
+        if not (self._filled or self._low or self._listening.wake_level) and len(block) >= size:
+            windows = block[: min(len(block) // size, BATCH) * size].reshape(-1, size)
+            self._now, self._sampled = self._now + windows.size, self._sampled + windows.size
+            return self._decide(windows, start, size)
+        goal = self._glance if thrifty and self._filled < self._glance else size
+        taken = min(len(block), goal - self._filled)
+        self._held[self._filled : self._filled + taken] = block[:taken]
+        self._filled, self._now, self._sampled = (
+            self._filled + taken,
+            self._now + taken,
+            self._sampled + taken,
+        )
+        if self._filled == size:
+            return self._finish()
+        return self._stop_early(start) if self._filled == goal else []
+
+    def _stop_early(self, start: int) -> list[Packet]:
+        """If the first part of the window holds nothing new, sleep through the rest."""
+        frames = self._log_mel(self._held[None, : self._glance])[0].astype(np.int16)
+        notices = self._policy.wait(self._ms(start))
+        if frames.max() <= SILENCE or self._policy.skips(self._ms(start), frames, low=self._low):
+            self._end_window(start + self._settings.window)
+        return self._packets(notices)
+
+    def _finish(self) -> list[Packet]:
+        if not (filled := self._filled):
+            return []
+        self._held[filled:] = self._held[:filled].mean()  # zeros would click if the input has a DC offset
+        return self._decide(self._held[None], self._now - filled, filled)
+
+    def _decide(self, windows: Floats, start: int, heard: int) -> list[Packet]:
+        policy, heard_ms, notices, sent = self._policy, self._ms(heard), [], []
+        for number, frames in enumerate(self._log_mel(windows)):
+            start_ms, cells = self._ms(start + number * heard), frames.astype(np.int16)
+            notices += policy.wait(start_ms)
+            if not self._every_window and cells.max() <= SILENCE:
+                notices += policy.wait(start_ms + heard_ms)
+            elif self._every_window or not policy.skips(start_ms, cells, low=self._low):
+                notices += policy.send(start_ms, heard_ms, cells, low=self._low)
+                sent.append(frames)
+        self._end_window(self._now)
+        return self._packets(notices, self._payloads(np.stack(sent)) if sent else ())
+
+    def _end_window(self, end: int) -> None:
+        self._filled, self._awake = 0, not self._listening.wake_level
+        self._resume = max(end, self._policy.resume_ms * self.rate // 1000)
+
+    def _payloads(self, frames: Floats) -> list[bytes]:
+        peaks, levels = self._quantiser.normalise(frames)
+        selected = self._selector(levels, self._model.selector)
+        return payload.pack(self._quantiser.quantise(peaks, levels, selected))
+
+    def _packets(self, notices: Iterable[Notice], payloads: Iterable[bytes] = ()) -> list[Packet]:
+        contents = iter(payloads)
+        packets = [
+            Packet(
+                kind=kind,
+                half=self._model.sensor_half_id,
+                sequence=sequence,
+                uptime_ms=uptime_ms,
+                heard_ms=heard_ms,
+                battery=self.battery,
+                payload=next(contents) if kind == Kind.SOUND else b"",
+            )
+            for sequence, (kind, uptime_ms, heard_ms) in enumerate(notices, self._sequence)
+        ]
+        self._sequence += len(packets)
         return packets
+
+    def _ms(self, samples: int) -> int:
+        return samples * 1000 // self.rate
 
 
 @cache
