@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from earmark.errors import blame
+from earmark.link import urls
 from earmark.settings import parse, require
 
 NAME = "gateway.toml"
@@ -31,6 +32,10 @@ class MqttSettings:
     url: str = field(default="", repr=False)  # mqtt[s]://user:password@host:port; empty for no broker
     home_assistant: bool = True
 
+    def __post_init__(self) -> None:
+        if self.url:
+            urls.split(self.url, urls.MQTT)
+
 
 @dataclass(frozen=True)
 class BluetoothSettings:
@@ -46,6 +51,8 @@ class AlertSettings:
     def __post_init__(self) -> None:
         require(1 <= self.fresh_seconds <= 3600, "fresh_seconds must be from 1 to 3600")
         require(0 <= self.cooldown_seconds <= 86400, "cooldown_seconds must be from 0 to 86400")
+        for url in self.webhooks:
+            urls.split(url, urls.WEB)
 
 
 @dataclass(frozen=True)

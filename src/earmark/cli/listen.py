@@ -1,0 +1,89 @@
+"""Make this computer a sensor, with a microphone, a stream or files."""
+
+import os
+import re
+import sys
+import threading
+from argparse import ArgumentParser, Namespace
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from earmark.cli.common import add_every_window, add_model, complain
+from earmark.cli.relay import add_destination, run_as_service, spool_path
+from earmark.errors import EarmarkError, printable
+
+if TYPE_CHECKING:
+    from earmark.link.courier import Fill
+    from earmark.link.listener import Listener
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "sources",
+        nargs="*",
+        metavar="SOURCE",
+        help="mic, mic:NAME, a stream's URL, or files and folders (default: $EARMARK_SOURCE, or mic)",
+    )
+    add_destination(parser)
+    parser.add_argument("--key", type=Path, required=True, metavar="KEYFILE", help="from earmark sensors add")
+    parser.add_argument("--fast", action="store_true", help="send files at full speed, not as they play")
+    add_model(parser)
+    add_every_window(parser)
+
+
+def run(arguments: Namespace) -> int:
+    from hashlib import sha256
+
+    from earmark import audio, load_model
+    from earmark.link.courier import deliver
+    from earmark.link.listener import Listener
+    from earmark.link.spool import Spool
+    from earmark.link.uplink import open_uplink
+    from earmark.sensor.keyfile import SensorKey
+
+    sources = arguments.sources or [os.environ.get("EARMARK_SOURCE") or "mic"]
+    if (live := any(map(_is_live, sources))) and len(sources) > 1:
+        raise EarmarkError("a sensor has one microphone or stream; enrol a sensor for each")
+    key, model = SensorKey.load(arguments.key), load_model(arguments.model)
+    # Packets of another key or model would be refused for ever, so each pair has its own spool.
+    name = f"{sha256(key.key).hexdigest()[:16]}-{model.sensor_half_id:08x}"
+    # Files are on disk already, and what a stopped run left behind would come twice with the next.
+    path, failures = spool_path(arguments, name) if live else None, list[EarmarkError]()
+
+    def play(stopping: threading.Event) -> None:
+        for file in audio.find_files(map(Path, sources)):
+            try:
+                listener.play(file, fast=arguments.fast, stopping=stopping)
+            except EarmarkError as error:
+                failures.append(error)
+                if not stopping.is_set():
+                    complain(error)
+            if stopping.is_set():
+                return
+
+    run_as_service(ends_by_itself=not live)
+    with closing(open_uplink(arguments.to)) as uplink, closing(Spool(path)) as spool:
+        listener = Listener(model, key, spool, every_window=arguments.every_window)
+        fill = _hearing(sources[0], listener, model.manifest.sensor.rate) if live else play
+        deliver(spool, uplink, fill=fill, settle=listener.settle)
+    if listener.acknowledged:
+        print(printable(f"{key.name}: {listener.acknowledged} packets acknowledged"), file=sys.stderr)
+    return int(bool(failures))
+
+
+def _is_live(source: str) -> bool:
+    """A mistyped URL counts too, or its password would be shown as the name of a missing file."""
+    return source == "mic" or (bool(re.search(r"^mic:|:/|:.*[@?]", source)) and not os.path.lexists(source))
+
+
+def _hearing(source: str, listener: "Listener", rate: int) -> "Fill":
+    from earmark.link import live, urls
+
+    kind, _, device = source.partition(":")
+    if kind == "mic":
+        name, connect = f"microphone {device}".strip(), partial(live.microphone_blocks, device, rate)
+    else:
+        name, connect = urls.shown(source), partial(live.stream_blocks, source, rate)
+    return partial(live.keep_hearing, name, connect, listener.hear)

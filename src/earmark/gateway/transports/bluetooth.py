@@ -1,0 +1,27 @@
+"""Packets from the sensors in range of this machine's adapter."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from earmark.gateway.service import Gateway
+from earmark.link.central import Central
+from earmark.link.wire import Envelope
+
+STOP_SECONDS = 5  # a Bluetooth stack that hangs must not keep the gateway from ending
+
+
+@contextmanager
+def running(gateway: Gateway) -> Iterator[None]:
+    def take(envelopes: list[Envelope]) -> None:
+        for envelope, receipt in zip(envelopes, gateway.submit(envelopes).result(), strict=True):
+            central.acknowledge(envelope, receipt)
+
+    central, stopping = Central(take), threading.Event()
+    thread = threading.Thread(target=central.run, args=[stopping], name="bluetooth", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        thread.join(STOP_SECONDS)

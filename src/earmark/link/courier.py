@@ -1,0 +1,82 @@
+"""Empties a spool into the gateway while another thread fills it."""
+
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from functools import partial
+
+from earmark.errors import blame
+from earmark.link import wire
+from earmark.link.outage import Outage, Unreachable
+from earmark.link.spool import Spool
+from earmark.link.uplink import Uplink
+from earmark.link.wire import Envelope, Reason, Receipt
+from earmark.settings import require
+
+LAST_WINDOW_SECONDS = 2  # for `fill` to put away what it holds
+
+Fill = Callable[[threading.Event], None]  # it should return soon after the event is set
+Settle = Callable[[Envelope, Receipt], bool]  # whether the envelope may be forgotten
+
+EXPLANATIONS = {
+    Reason.MALFORMED: "the gateway cannot read the packets; upgrade it",
+    Reason.UNKNOWN_SENSOR: "the gateway has no such sensor; enrol one there with earmark sensors add",
+    Reason.WRONG_KEY: "the gateway has another key for this sensor",
+    Reason.REVOKED: "the sensor has been revoked",
+    Reason.WRONG_MODEL: "the sensor is enrolled with another model",
+    Reason.REPLAYED: "the gateway takes the packets for replays",
+    Reason.PAUSED: "the sensor is paused",
+    Reason.BUSY: "the gateway is busy",
+    Reason.UNAVAILABLE: "the gateway cannot store packets",
+}
+
+
+def deliver(spool: Spool, uplink: Uplink, *, fill: Fill, settle: Settle) -> None:
+    """Returns once `fill` has and the spool is empty. What `fill` or `settle` raises ends it at once."""
+    stopping, outage = threading.Event(), Outage(uplink.name)
+    filling = _in_background(partial(fill, stopping))
+    try:
+        while True:
+            if filled := filling.done():
+                filling.result()
+            if waiting := spool.oldest(wait=0 if filled else 0.25):
+                try:
+                    _send(waiting, spool, uplink, settle)
+                    outage.over()
+                except Unreachable as cause:
+                    time.sleep(outage.failed(cause))
+            elif filled:
+                return
+    finally:
+        stopping.set()
+        wait([filling], LAST_WINDOW_SECONDS)
+
+
+def _send(waiting: dict[int, Envelope], spool: Spool, uplink: Uplink, settle: Settle) -> None:
+    with blame(uplink.name, ValueError):
+        receipts = wire.unpack_receipts(uplink.exchange(wire.pack_body(waiting.values())))
+        require(len(receipts) == len(waiting), "the gateway did not answer for each packet")
+    answers = dict(zip(waiting, receipts, strict=True))
+    kept = {number: receipt for number, receipt in answers.items() if not settle(waiting[number], receipt)}
+    spool.remove(waiting.keys() - kept.keys())
+    if len(kept) == len(waiting):
+        reason = receipts[0].reason
+        raise Unreachable(
+            EXPLANATIONS[reason] if reason else "its acknowledgements are not made with the key"
+        )
+
+
+def _in_background(work: Callable[[], None]) -> Future[None]:
+    """On a daemon thread, as nothing can interrupt a read from a microphone or a stream."""
+    future: Future[None] = Future()
+
+    def run() -> None:
+        try:
+            work()
+            future.set_result(None)
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future

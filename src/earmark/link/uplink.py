@@ -1,0 +1,111 @@
+"""One body to the gateway and its receipts back, over HTTP or MQTT."""
+
+import logging
+import secrets
+import ssl
+from contextlib import suppress
+from itertools import count
+from queue import Empty, SimpleQueue
+from typing import Protocol
+
+import httpx
+from paho.mqtt.client import MQTTMessage
+
+from earmark.errors import EarmarkError, blame
+from earmark.link import urls
+from earmark.link.broker import Broker
+from earmark.link.outage import Unreachable
+from earmark.link.urls import MQTT, WEB
+from earmark.link.wire import MAX_BODY_BYTES
+
+TIMEOUT_SECONDS = 10.0
+PATH = "/api/packets"
+
+
+class Uplink(Protocol):
+    name: str
+
+    def exchange(self, body: bytes) -> bytes:
+        """Raises Unreachable for a fault that may pass, and EarmarkError for one that will not."""
+
+    def close(self) -> None: ...
+
+
+def open_uplink(url: str) -> Uplink:
+    return HttpUplink(url) if urls.split(url, WEB + MQTT).scheme in WEB else MqttUplink(url)
+
+
+def web_client(timeout: float) -> httpx.Client:
+    logging.getLogger("httpx").setLevel(logging.WARNING)  # it would log whole URLs
+    return httpx.Client(timeout=timeout, verify=ssl.create_default_context())
+
+
+def may_pass(status: int) -> bool:
+    return status in (httpx.codes.REQUEST_TIMEOUT, httpx.codes.TOO_MANY_REQUESTS) or status >= 500
+
+
+class HttpUplink:
+    def __init__(self, url: str) -> None:
+        parts = urls.split(url, WEB)
+        # The dashboard's link will do, without the token in it.
+        path = parts.path.rstrip("/").removesuffix(PATH) + PATH
+        self.name, self._url = urls.shown(url), parts._replace(path=path, query="", fragment="").geturl()
+        self._client = web_client(TIMEOUT_SECONDS)
+
+    def exchange(self, body: bytes) -> bytes:
+        headers = {"content-type": "application/octet-stream", "accept-encoding": "identity"}
+        try:
+            with (
+                blame(self.name, httpx.InvalidURL),
+                self._client.stream("POST", self._url, content=body, headers=headers) as response,
+            ):
+                if may_pass(status := response.status_code):
+                    raise Unreachable(f"answers with status {status}")
+                if status != httpx.codes.OK:
+                    raise EarmarkError(
+                        f"{self.name}: answers with status {status}; is it an earmark gateway?"
+                    )
+                return next(response.iter_raw(MAX_BODY_BYTES + 1), b"")
+        except httpx.TransportError as error:
+            if "CERTIFICATE_VERIFY_FAILED" in str(error):
+                raise EarmarkError(f"{self.name}: its certificate is not trusted") from error
+            raise Unreachable(str(error).rpartition("] ")[2].lower() or "no answer") from error
+
+    def close(self) -> None:
+        self._client.close()
+
+
+class MqttUplink:
+    """The broker's own acknowledgement proves nothing about the gateway, so this waits for the receipts."""
+
+    def __init__(self, url: str) -> None:
+        self._broker = broker = Broker(url)
+        self.name, self._inbox = broker.name, f"{broker.receipts_topic}/{secrets.token_hex(8)}"
+        self._numbers = count()
+        self._news: SimpleQueue[MQTTMessage | Exception | None] = SimpleQueue()  # None: connected
+        broker.subscribe(self._inbox, self._news.put)
+        broker.on_ready, broker.on_fault = lambda: self._news.put(None), self._on_fault
+        broker.on_unheard = lambda: self._news.put(Unreachable("no gateway is subscribed"))
+        broker.start()
+
+    def exchange(self, body: bytes) -> bytes:
+        with suppress(Empty):
+            while True:
+                self._news.get_nowait()  # it is about earlier bodies
+        number, sent = str(next(self._numbers)).encode(), None
+        with suppress(Empty):
+            while True:
+                sent = sent or self._broker.publish(
+                    self._broker.packets_topic, body, ResponseTopic=self._inbox, CorrelationData=number
+                )
+                if isinstance(news := self._news.get(timeout=TIMEOUT_SECONDS), Exception):
+                    raise news
+                if news and getattr(news.properties, "CorrelationData", None) == number:
+                    return bytes(news.payload)
+        raise Unreachable("no gateway answers")
+
+    def close(self) -> None:
+        self._broker.close()
+
+    def _on_fault(self, cause: str, lasting: bool) -> None:
+        self._news.put(EarmarkError(f"{self.name}: {cause}") if lasting else Unreachable(cause))
