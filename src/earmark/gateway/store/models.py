@@ -50,7 +50,7 @@ def add_model(store: Store, source: str | os.PathLike[str]) -> Model:
 
 def active_models(db: sa.Connection) -> dict[int, int]:
     """The id of the model in service for each sensor half."""
-    return {half: model_id for half, model_id in db.execute(_ACTIVE)}
+    return {row.sensor_half: row.id for row in db.execute(_ACTIVE)}
 
 
 def models_in_service(store: Store) -> dict[int, Model]:

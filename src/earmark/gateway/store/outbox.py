@@ -39,8 +39,9 @@ class Notice:
     room: str
 
 
+_NAMES = sensors.c.name.label("sensor"), sensors.c.room
 _NEXT = (
-    sa.select(*(column for column in outbox.c if column.name != "stored_ms"), sensors.c.name, sensors.c.room)
+    sa.select(*(column for column in outbox.c if column.name != "stored_ms"), *_NAMES)
     .join(sensors, sensors.c.id == outbox.c.sensor_id)
     .where(outbox.c.id > sa.bindparam("after"))
     .order_by(outbox.c.id)
@@ -118,7 +119,8 @@ class Feed:
             if noted is None:  # another gateway is at it
                 return False
             after = max(noted, self._position)  # which is ahead if noting it failed
-            notices = [Notice(*row) for row in db.execute(_NEXT, {"after": after, "limit": self._limit})]
+            rows = db.execute(_NEXT, {"after": after, "limit": self._limit}).mappings()
+            notices = [Notice(**row) for row in rows]
             if fresh := [notice for notice in notices if now_ms() - notice.offset_ms <= self._fresh_ms]:
                 self._deliver(fresh)
             self._position = notices[-1].id if notices else after

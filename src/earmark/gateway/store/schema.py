@@ -68,8 +68,6 @@ sensors = sa.Table(
     sa.Column("key", sa.LargeBinary),  # erased on revoking
     _required("sensor_half"),  # of its latest packet, or of the model that it was enrolled with
     _required("enrolled_ms"),
-    sa.Column("paused_ms", sa.BigInteger),  # its latest pause
-    sa.Column("resumed_ms", sa.BigInteger),
     sa.Column("contact_ms", sa.BigInteger),  # its latest authentic packet that was no repeat
     sa.Column("battery_mv", sa.Integer),
     _required("packets", default=0),
@@ -85,15 +83,16 @@ boots = sa.Table(
     sa.Column("id", Id, primary_key=True),
     _required("sensor_id", sa.Integer),
     _required("boot"),  # the packets' random value, less 2**63
-    _required("first_sequence"),
-    _required("last_sequence"),
+    _required("last_sequence", default=-1),
     _required("forgotten_sequence", default=-1),  # the highest that retention has deleted
     _required("origin_ms"),  # the wall time of uptime 0; the rest is pipeline.clock's
     _required("settled_uptime_ms"),
     _required("trial_origin_ms"),
     _required("trial_since_ms"),
     _required("trial_uptime_ms"),
+    sa.Column("held_until_ms", sa.BigInteger),
     sa.Index("boots_by_value", "boot", "sensor_id", unique=True),
+    _partial_index("boots_held", "held_until_ms", where="held_until_ms IS NOT NULL"),
 )
 
 packets = sa.Table(
@@ -104,7 +103,7 @@ packets = sa.Table(
     _required("uptime_ms"),
     _required("stored_ms"),
     _required("kept", sa.Boolean, default=False),  # by retention, for a labelled event
-    sa.Column("model_id", sa.Integer),  # that scored it; none for a heartbeat
+    sa.Column("model_id", sa.Integer),  # that scored it; none if it holds no sound
     _required("packet", sa.LargeBinary),  # unsealed, for Packet.from_bytes
     _required("sounds", sa.Text),  # JSON: this window's parts of events and candidates
     sa.Index("packets_by_uptime", "boot_id", "uptime_ms"),
@@ -180,3 +179,7 @@ cursors = sa.Table("cursors", metadata, sa.Column("name", sa.Text, primary_key=T
 def packet_id(boot_id: int, sequence: int) -> int:
     """One number, so that a repeat and a packet's neighbours are each a look-up by key."""
     return boot_id << 32 | sequence
+
+
+def split_packet_id(number: int) -> tuple[int, int]:
+    return divmod(number, 1 << 32)

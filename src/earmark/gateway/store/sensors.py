@@ -98,15 +98,9 @@ def set_room(store: Store, sensor_id: int, room: str) -> None:
 
 def set_state(store: Store, sensor_id: int, state: SensorState) -> None:
     """Revoking erases the key, and is final."""
-    changes: dict[str, object] = {"state": state.value}
+    erased = {"key": None} if state == SensorState.REVOKED else {}
     with store.write() as db:
-        if state == db.scalar(sa.select(sensors.c.state).where(sensors.c.id == sensor_id)):
-            return
-        if state == SensorState.PAUSED:
-            changes |= {"paused_ms": now_ms(), "resumed_ms": None}
-        else:
-            changes |= {"resumed_ms": now_ms()} if state == SensorState.ACTIVE else {"key": None}
-        _change(db, sensor_id, **changes)
+        _change(db, sensor_id, state=state.value, **erased)
 
 
 def _change(db: sa.Connection, sensor_id: int, **changes: object) -> None:
@@ -115,7 +109,8 @@ def _change(db: sa.Connection, sensor_id: int, **changes: object) -> None:
 
 
 def _named(db: sa.Connection, name: str) -> int | None:
-    return db.scalar(sa.select(sensors.c.id).where(sensors.c.name == name, _IN_USE))
+    found: int | None = db.scalar(sa.select(sensors.c.id).where(sensors.c.name == name, _IN_USE))
+    return found
 
 
 def _require_free(db: sa.Connection, name: str) -> None:

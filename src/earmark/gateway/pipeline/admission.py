@@ -1,0 +1,91 @@
+"""Which packets are authentic, which of those are new, and why the others are refused."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import sqlalchemy as sa
+
+from earmark.gateway.pipeline.batch import Arrival, Boot, Window
+from earmark.gateway.pipeline.scoring import InService
+from earmark.gateway.store.schema import SensorState, packet_id, packets, sensors
+from earmark.link.wire import Envelope, Reason, Status
+from earmark.sensor.packet import Kind, Packet
+from earmark.sensor.seal import ACKNOWLEDGED, peek, unseal
+
+# Always in one order, so that two gateways never wait for each other.
+_LOCK = (
+    sa.select(sensors.c.id, sensors.c.key, sensors.c.state, sensors.c.sensor_half)
+    .where(sensors.c.id.in_(sa.bindparam("ids")))
+    .order_by(sensors.c.id)
+    .with_for_update()
+)
+_STORED = sa.select(
+    packets.c.id, packets.c.boot_id, packets.c.packet, packets.c.model_id, packets.c.sounds
+).where(packets.c.id.in_(sa.bindparam("ids")))
+
+
+def claimed_sensor(envelope: Envelope) -> int | None:
+    with suppress(ValueError):
+        return peek(envelope.sealed).sensor
+    return None
+
+
+def lock_sensors(db: sa.Connection, ids: set[int]) -> dict[int, sa.Row[Any]]:
+    """Until the transaction ends, no other gateway works on these sensors."""
+    return {row.id: row for row in db.execute(_LOCK, {"ids": list(ids)})} if ids else {}
+
+
+def authenticate(envelope: Envelope, sensor: sa.Row[Any], now_ms: int) -> Arrival | Reason:
+    if sensor.state == SensorState.REVOKED:
+        return Reason.REVOKED
+    try:
+        packet = unseal(envelope.sealed, sensor.key)
+    except ValueError:
+        return Reason.WRONG_KEY
+    if packet.sequence >= ACKNOWLEDGED:  # acknowledging it would use a nonce twice
+        return Reason.MALFORMED
+    received_ms = max(0, min(envelope.received_ms, now_ms))  # a relay's clock may be ahead
+    return Arrival(packet, received_ms, sensor.key, paused=sensor.state == SensorState.PAUSED)
+
+
+def load_neighbours(db: sa.Connection, boots: Mapping[int, Boot], *, reach: int) -> None:
+    """The stored packets within `reach` sequence numbers of each arrival."""
+    ids = {
+        packet_id(boot.id, sequence)
+        for boot in boots.values()
+        for at in (arrival.packet.sequence for arrival in boot.arrivals)
+        for sequence in range(max(0, at - reach), min(at + reach, boot.last_sequence) + 1)
+    }
+    for number, boot_id, packet, model_id, sounds in db.execute(_STORED, {"ids": list(ids)}) if ids else ():
+        boots[boot_id].windows[number] = Window(number, Packet.from_bytes(packet), model_id, sounds)
+
+
+def admit(boot: Boot, arrival: Arrival, model: InService) -> bool:
+    """Whether it is new. One that is refused is kept as a heartbeat, so that it cannot be replayed later."""
+    packet = arrival.packet
+    number = packet_id(boot.id, packet.sequence)
+    if number in boot.windows:
+        arrival.acknowledge(Status.DUPLICATE)
+        return False
+    if packet.sequence <= boot.forgotten_sequence:
+        arrival.acknowledge(Status.REFUSED, Reason.REPLAYED)
+        return False
+    reason, window = None, Window(number, replace(packet, payload=b""), None)
+    if arrival.paused:
+        reason = Reason.PAUSED
+    elif packet.kind == Kind.SOUND:
+        try:
+            window = Window(number, packet, model.id, sketch=model.networks.decode([packet]))
+        except ValueError:
+            reason = Reason.MALFORMED
+    if reason:
+        window.packet = replace(window.packet, kind=Kind.HEARTBEAT)
+    boot.windows[number] = window
+    arrival.acknowledge(Status.REFUSED if reason else Status.STORED, reason)
+    return True
+
+
+def authentic(outcomes: Sequence[Arrival | Reason]) -> list[Arrival]:
+    return [outcome for outcome in outcomes if isinstance(outcome, Arrival)]

@@ -1,0 +1,121 @@
+"""The queue before the pipeline, and its thread. Batches grow with the load, and senders take turns."""
+
+import logging
+import threading
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, Self
+
+from earmark.errors import EarmarkError
+from earmark.gateway.store.database import DiskFullError
+from earmark.link.wire import Envelope, Reason, Receipt, Status, now_ms
+
+MAX_WAITING = 8192  # packets
+MAX_BATCH = 64
+MAX_TURN = 16  # of one submission's packets in a batch, so that a backlog delays nobody for long
+IDLE_SECONDS = 0.25
+
+log = logging.getLogger(__name__)
+
+Ingest = Callable[[Sequence[Envelope], int], list[Receipt]]
+
+
+class Health(NamedTuple):
+    state: Literal["ok", "disk_full", "unavailable"] = "ok"
+    detail: str = ""
+
+
+@dataclass
+class _Job:
+    envelopes: Sequence[Envelope]
+    receipts: list[Receipt] = field(default_factory=list)
+    future: Future[list[Receipt]] = field(default_factory=Future)
+
+
+class Intake:
+    def __init__(self, ingest: Ingest) -> None:
+        self.health = Health()
+        self._ingest = ingest
+        self._jobs: deque[_Job] = deque()
+        self._waiting, self._open = 0, False
+        self._changed = threading.Condition()
+        self._thread = threading.Thread(target=self._run, name="pipeline", daemon=True)
+
+    def submit(self, envelopes: Sequence[Envelope]) -> Future[list[Receipt]]:
+        """Never waits. The future gets a receipt for each envelope, after the commit."""
+        job = _Job(envelopes)
+        job.future.set_running_or_notify_cancel()  # a sender that hangs up cannot cancel it
+        with self._changed:
+            if envelopes and self._open and self._waiting + len(envelopes) <= MAX_WAITING:
+                self._waiting += len(envelopes)
+                self._jobs.append(job)
+                self._changed.notify()
+                return job.future
+        job.future.set_result(_refused(envelopes, Reason.BUSY if self._open else Reason.UNAVAILABLE))
+        return job.future
+
+    def __enter__(self) -> Self:
+        self._open = True
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._changed:
+            self._open = False
+            self._changed.notify()
+        self._thread.join()
+        for job in self._jobs:
+            rest = job.envelopes[len(job.receipts) :]
+            job.future.set_result(job.receipts + _refused(rest, Reason.UNAVAILABLE))
+
+    def _run(self) -> None:
+        while self._open:
+            turns = self._take()
+            receipts = iter(self._attempt([envelope for _, part in turns for envelope in part]))
+            for job, part in turns:
+                job.receipts += [next(receipts) for _ in part]
+            with self._changed:
+                self._waiting -= sum(len(part) for _, part in turns)
+                self._jobs += (job for job, _ in turns if len(job.receipts) < len(job.envelopes))
+            for job, _ in turns:
+                if len(job.receipts) == len(job.envelopes):
+                    job.future.set_result(job.receipts)
+
+    def _take(self) -> list[tuple[_Job, Sequence[Envelope]]]:
+        turns, room = [], MAX_BATCH
+        with self._changed:
+            self._changed.wait_for(lambda: self._jobs or not self._open, IDLE_SECONDS)
+            while self._jobs and room:
+                job = self._jobs.popleft()
+                done = len(job.receipts)
+                turns.append((job, part := job.envelopes[done : done + min(room, MAX_TURN)]))
+                room -= len(part)
+        return turns
+
+    def _attempt(self, envelopes: Sequence[Envelope]) -> list[Receipt]:
+        try:
+            receipts = self._ingest(envelopes, now_ms())
+        except EarmarkError as error:
+            self._report(
+                Health("disk_full" if isinstance(error, DiskFullError) else "unavailable", str(error))
+            )
+            return _refused(envelopes, Reason.UNAVAILABLE)
+        except Exception:  # a fault of ours: let it cost only the packet that brings it out
+            if len(envelopes) > 1:
+                return [receipt for envelope in envelopes for receipt in self._attempt([envelope])]
+            log.exception("a packet could not be handled")
+            return _refused(envelopes, Reason.UNAVAILABLE)
+        if self.health.state != "disk_full" or any(each.status == Status.STORED for each in receipts):
+            self._report(Health())
+        return receipts
+
+    def _report(self, health: Health) -> None:
+        if health.state != self.health.state:
+            log.warning("%s", f"cannot store packets: {health.detail}" if health.detail else "storing again")
+        self.health = health
+
+
+def _refused(envelopes: Sequence[Envelope], reason: Reason) -> list[Receipt]:
+    return [Receipt(Status.REFUSED, reason)] * len(envelopes)

@@ -1,0 +1,75 @@
+"""The store, the pipeline and retention as one running thing, shared by transports, outputs and the page."""
+
+import logging
+import threading
+from collections.abc import Sequence
+from concurrent.futures import Future
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Self
+
+from earmark.bundle import shipped_names
+from earmark.gateway.pipeline.ingest import Pipeline
+from earmark.gateway.pipeline.intake import Health, Intake
+from earmark.gateway.settings import Settings, read_settings
+from earmark.gateway.store.database import DiskFullError, Store, StoreError
+from earmark.gateway.store.models import add_model
+from earmark.gateway.store.retention import make_room, sweep
+from earmark.link.wire import Envelope, Receipt, now_ms
+
+SWEEP_MS = 600_000
+WATCH_SECONDS = 10
+
+log = logging.getLogger(__name__)
+
+
+class Gateway:
+    """It takes packets inside a `with` block. Any thread may use it."""
+
+    def __init__(self, data: Path, settings: Settings | None = None) -> None:
+        self.data, self.settings = data, settings or read_settings(data)
+        self.store = Store(data, self.settings.database)
+        self._intake = Intake(Pipeline(self.store, self.settings.alerts).ingest)
+        self._closing, self._running = threading.Event(), ExitStack()
+
+    @property
+    def health(self) -> Health:
+        return self._intake.health
+
+    def submit(self, envelopes: Sequence[Envelope]) -> Future[list[Receipt]]:
+        """Never waits or raises. The future gets a receipt for each envelope once they are durable."""
+        return self._intake.submit(envelopes)
+
+    def __enter__(self) -> Self:
+        with ExitStack() as stack:
+            stack.enter_context(self.store)
+            try:
+                for name in shipped_names():
+                    add_model(self.store, name)
+            except DiskFullError as error:  # the models that are stored still serve
+                log.warning("%s", error)
+            stack.enter_context(self._intake)
+            keeper = threading.Thread(target=self._keep_house, name="retention", daemon=True)
+            keeper.start()
+            stack.callback(keeper.join)
+            stack.callback(self._closing.set)
+            self._running = stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._running.close()
+
+    def _keep_house(self) -> None:
+        swept_ms = 0
+        while not self._closing.is_set():
+            try:
+                if self.health.state == "disk_full":
+                    make_room(self.store, now_ms())
+                if abs(now_ms() - swept_ms) >= SWEEP_MS:
+                    swept_ms = now_ms()
+                    for _ in sweep(self.store, self.settings.retention, swept_ms):
+                        if self._closing.wait(0.01):  # and packets get their turn
+                            return
+            except StoreError as error:
+                log.debug("retention will try again: %s", error)  # the pipeline reports the store's state
+            self._closing.wait(WATCH_SECONDS)
