@@ -8,7 +8,10 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
 
+from filelock import FileLock, Timeout
+
 from earmark.bundle import shipped_names
+from earmark.errors import EarmarkError
 from earmark.gateway.pipeline.ingest import Pipeline
 from earmark.gateway.pipeline.intake import Health, Intake
 from earmark.gateway.settings import Settings, read_settings
@@ -43,6 +46,11 @@ class Gateway:
     def __enter__(self) -> Self:
         with ExitStack() as stack:
             stack.enter_context(self.store)
+            try:
+                if not self.store.shared:  # two on one SQLite file would each publish every event
+                    stack.enter_context(FileLock(self.data / "gateway.lock", 0, 0o600, thread_local=False))
+            except Timeout:
+                raise EarmarkError(f"{self.data}: another gateway is running on this folder") from None
             try:
                 for name in shipped_names():
                     add_model(self.store, name)

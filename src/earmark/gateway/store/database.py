@@ -15,6 +15,7 @@ from alembic.util import CommandError
 from sqlalchemy.dialects import postgresql, sqlite
 
 from earmark.errors import EarmarkError, blame, printable
+from earmark.gateway.settings import read_settings
 
 FILE = "earmark.db"
 PATIENCE_SECONDS = 10
@@ -99,6 +100,15 @@ class Store:
                 command.upgrade(config, "head")
             except CommandError as error:
                 raise EarmarkError(f"{self.name}: is newer than this earmark reads; upgrade it") from error
+
+
+def open_store(data: Path, *, create: bool = False) -> Store:
+    """The store that the settings in this folder name."""
+    database = read_settings(data).database
+    with blame(data):
+        if not (create or database or (data / FILE).exists()):
+            raise EarmarkError(f"{data}: holds no gateway's data; `earmark serve` or `sensors add` makes it")
+    return Store(data, database)
 
 
 def hold(db: sa.Connection, lock: Lock) -> None:

@@ -19,33 +19,28 @@ _ACTIVE = sa.select(models.c.sensor_half, models.c.id).where(models.c.active)
 
 
 def add_model(store: Store, source: str | os.PathLike[str]) -> Model:
-    """A file goes into service for all sensors of its sensor half.
-
-    A shipped model does so only when it is new here, and never in place of the user's own.
-    """
+    """One that is new here goes into service for its sensor half, unless it is shipped and the user has one."""
     model, shipped = bundle.load_model(source), source in bundle.shipped_names()
     same_half = models.c.sensor_half == model.sensor_half_id
-    same = models.c.gateway_half == model.gateway_half_id
     with store.write(Lock.ENROLMENT) as db:
-        known = db.scalar(sa.select(models.c.id).where(same_half, same))
-        users_own = db.scalar(sa.select(models.c.id).where(same_half, models.c.active, ~models.c.shipped))
-        if not known:
-            with blame(source):
-                file = (bundle.SHIPPED / f"{source}.model" if shipped else Path(source)).read_bytes()
-            db.execute(
-                models.insert().values(
-                    name=model.manifest.name,
-                    sensor_half=model.sensor_half_id,
-                    gateway_half=model.gateway_half_id,
-                    shipped=shipped,
-                    active=False,
-                    added_ms=now_ms(),
-                    file=file,
-                )
-            )
-        if not (shipped and (known or users_own)):
-            db.execute(models.update().where(same_half).values(active=same))
+        if db.scalar(sa.select(models.c.id).where(same_half, _is(model))):
+            return model
+        with blame(source):
+            file = (bundle.SHIPPED / f"{source}.model" if shipped else Path(source)).read_bytes()
+        halves = {"sensor_half": model.sensor_half_id, "gateway_half": model.gateway_half_id}
+        about = {"name": model.manifest.name, "shipped": shipped, "active": False, "added_ms": now_ms()}
+        db.execute(models.insert(), {**halves, **about, "file": file})
+        users_own = sa.select(models.c.id).where(same_half, models.c.active, ~models.c.shipped)
+        if not (shipped and db.scalar(users_own)):
+            _activate(db, model)
     return model
+
+
+def use_model(store: Store, source: str | os.PathLike[str]) -> None:
+    """A running gateway changes over between two packets. The model before it stays in the store."""
+    model = add_model(store, source)
+    with store.write(Lock.ENROLMENT) as db:
+        _activate(db, model)
 
 
 def active_models(db: sa.Connection) -> dict[int, int]:
@@ -66,3 +61,11 @@ def stored_model(store: Store, model_id: int) -> Model:
         file = db.execute(sa.select(models.c.file).where(models.c.id == model_id)).scalar_one()
     with blame(f"{store.name}: model {model_id}", ValueError), zipfile.ZipFile(io.BytesIO(file)) as archive:
         return bundle._unpack(archive)
+
+
+def _activate(db: sa.Connection, model: Model) -> None:
+    db.execute(models.update().filter_by(sensor_half=model.sensor_half_id).values(active=_is(model)))
+
+
+def _is(model: Model) -> sa.ColumnElement[bool]:
+    return models.c.gateway_half == model.gateway_half_id

@@ -48,11 +48,15 @@ def rules_for(choices: Choices, sensor_id: int, model: Model) -> dict[str, Rule]
     return found
 
 
-def set_rule(store: Store, label: str, sensor_id: int = EVERY_SENSOR, **changes: bool | float | None) -> None:
-    """`changes` are fields of Rule. None takes a choice back, and what is not named stays."""
+def require_label(store: Store, label: str) -> None:
     labels = sorted({label for model in models_in_service(store).values() for label in model.labels})
     if label not in labels:
         raise EarmarkError(f"{label!r}: no such class ({', '.join(labels)})")
+
+
+def set_rule(store: Store, label: str, sensor_id: int = EVERY_SENSOR, **changes: bool | float | None) -> None:
+    """`changes` are fields of Rule. None takes a choice back, and what is not named stays."""
+    require_label(store, label)
     for name in ("threshold", "alert_threshold"):
         if (score := changes.get(name)) is not None and not 0 < score <= 1:
             raise EarmarkError(f"{label}: a threshold is above 0 and at most 1, not {score}")

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from earmark.bundle import DEFAULT
+from earmark.bundle import DEFAULT, load_model, shipped_names
 from earmark.errors import EarmarkError
 from earmark.gateway.store.database import Lock, Store
-from earmark.gateway.store.models import add_model
-from earmark.gateway.store.schema import SensorState, sensors
+from earmark.gateway.store.models import add_model, models_in_service, use_model
+from earmark.gateway.store.schema import SensorState, refusals, sensors
 from earmark.link.wire import now_ms
 from earmark.sensor.keyfile import SensorKey
 from earmark.sensor.packet import FIELDS
@@ -52,9 +52,20 @@ def list_sensors(store: Store) -> list[SensorInfo]:
         return [SensorInfo(*row) for row in db.execute(query)]
 
 
-def find_sensor(store: Store, name: str) -> int:
+def read_refusals(store: Store) -> dict[int, dict[str, int]]:
+    """Counts, by sensor and reason."""
+    counts: dict[int, dict[str, int]] = {}
+    with store.read() as db:
+        for row in db.execute(sa.select(refusals).order_by(refusals.c.reason)):
+            counts.setdefault(row.sensor_id, {})[row.reason] = row.packets
+    return counts
+
+
+def find_sensor(store: Store, name: str, *, revoked_too: bool = False) -> int:
     with store.read() as db:
         found = _named(db, _tidy(name))
+        if found is None and revoked_too:
+            found = db.scalar(sa.select(sa.func.max(sensors.c.id)).where(sensors.c.name == _tidy(name)))
     if found is None:
         raise EarmarkError(f"{name}: no such sensor; `earmark sensors list` shows them")
     return found
@@ -69,7 +80,7 @@ def enrol(
     out: Path | None = None,
 ) -> SensorKey:
     """If the key cannot be written to `out`, no sensor is enrolled."""
-    name, room, half = _tidy(name), _tidy(room), add_model(store, model).sensor_half_id
+    name, room, half = _tidy(name), _tidy(room), _half_in_service(store, model)
     with store.write(Lock.ENROLMENT) as db:
         _require_free(db, name)
         number = (db.scalar(sa.select(sa.func.max(sensors.c.id))) or 0) + 1
@@ -101,6 +112,24 @@ def set_state(store: Store, sensor_id: int, state: SensorState) -> None:
     erased = {"key": None} if state == SensorState.REVOKED else {}
     with store.write() as db:
         _change(db, sensor_id, state=state.value, **erased)
+
+
+def _half_in_service(store: Store, source: str | os.PathLike[str]) -> int:
+    """Enrolling one sensor never changes which of the user's models serves the others."""
+    if source in shipped_names():
+        return add_model(store, source).sensor_half_id
+    model = load_model(source)
+    half = model.sensor_half_id
+    with store.read() as db:
+        taken = db.scalar(sa.select(sensors.c.id).where(sensors.c.sensor_half == half, _IN_USE))
+    if not taken:
+        use_model(store, source)
+    elif models_in_service(store)[half].gateway_half_id != model.gateway_half_id:
+        raise EarmarkError(
+            f"{source}: another model serves the sensors with this sensor half; "
+            "`earmark sensors use` changes it for all of them"
+        )
+    return half
 
 
 def _change(db: sa.Connection, sensor_id: int, **changes: object) -> None:

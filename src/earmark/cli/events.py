@@ -1,0 +1,50 @@
+"""Print the events that the gateway has stored, oldest first."""
+
+import sys
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from datetime import datetime
+
+from earmark.cli.common import add_data, data_folder
+from earmark.errors import EarmarkError
+from earmark.formats import FORMATS
+
+
+def configure(parser: ArgumentParser) -> None:
+    add_data(parser)
+    parser.add_argument("--format", choices=FORMATS, default="table")
+    parser.add_argument("--sensor", metavar="NAME")
+    parser.add_argument("--label", metavar="CLASS")
+    parser.add_argument("--since", type=_time_ms, metavar="TIME", help="as in 2027-01-31 or 2027-01-31T18:00")
+    parser.add_argument("--until", type=_time_ms, metavar="TIME")
+
+
+def _time_ms(text: str) -> int:
+    try:
+        return round(1000 * datetime.fromisoformat(text.strip()).timestamp())
+    except (ValueError, OverflowError):
+        raise ArgumentTypeError(f"{text!r} is no time like 2027-01-31 or 2027-01-31T18:00") from None
+
+
+def run(arguments: Namespace) -> int:
+    from earmark.gateway.export import write_events
+    from earmark.gateway.store.database import open_store
+    from earmark.gateway.store.events import read_events
+    from earmark.gateway.store.rules import require_label
+    from earmark.gateway.store.schema import events
+    from earmark.gateway.store.sensors import find_sensor
+
+    if arguments.format == "audacity" and not arguments.sensor:
+        raise EarmarkError("--format audacity is for one sensor; name it with --sensor")
+    with open_store(data_folder(arguments)) as store:
+        conditions = []
+        if arguments.sensor:
+            conditions.append(events.c.sensor_id == find_sensor(store, arguments.sensor, revoked_too=True))
+        if arguments.label:
+            require_label(store, arguments.label)
+            conditions.append(events.c.label == arguments.label)
+        if arguments.since is not None:
+            conditions.append(events.c.onset_ms >= arguments.since)
+        if arguments.until is not None:
+            conditions.append(events.c.onset_ms < arguments.until)
+        write_events(sys.stdout, read_events(store, *conditions), arguments.format)
+    return 0

@@ -1,0 +1,86 @@
+"""Enrol the gateway's sensors, list them and change them."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from earmark.cli.common import add_data, add_model, data_folder
+from earmark.errors import EarmarkError, printable
+
+if TYPE_CHECKING:
+    from earmark.gateway.store.database import Store
+
+ACTIONS = {
+    "add": ("enrol a sensor, and write its key file", "name"),
+    "list": ("show each sensor's state and traffic, and the packets that were refused",),
+    "rename": ("give a sensor another name", "name", "new_name"),
+    "room": ("put a sensor in a room", "name", "room"),
+    "pause": ("discard what a sensor sends", "name"),
+    "resume": ("end a pause", "name"),
+    "revoke": ("erase a sensor's key for good; its events stay", "name"),
+    "use": ("put a model in service, for all sensors that have its sensor half", "model"),
+}
+STATES = {"pause": "paused", "resume": "active", "revoke": "revoked"}
+
+
+def configure(parser: ArgumentParser) -> None:
+    actions = parser.add_subparsers(title="actions", metavar="ACTION", dest="action", required=True)
+    for name, (description, *operands) in ACTIONS.items():
+        action = actions.add_parser(name, help=description, description=description)
+        for operand in operands:
+            action.add_argument(operand, metavar=operand.upper())
+        add_data(action)
+    add = actions.choices["add"]
+    add.add_argument("--out", type=Path, required=True, metavar="KEYFILE", help="for `listen` or `export`")
+    add.add_argument("--room", default="")
+    add_model(add)
+
+
+def run(arguments: Namespace) -> int:
+    from earmark.gateway.store import models, sensors
+    from earmark.gateway.store.database import open_store
+    from earmark.gateway.store.schema import SensorState
+
+    action = arguments.action
+    if action == "add" and arguments.out.exists():
+        raise EarmarkError(f"{arguments.out}: exists already, and may hold another sensor's only key")
+    with open_store(data_folder(arguments), create=action in ("add", "use")) as store:
+        if action == "add":
+            key = sensors.enrol(
+                store, arguments.name, room=arguments.room, model=arguments.model, out=arguments.out
+            )
+            print(printable(f"{key.name} is sensor {key.sensor}. Its key is in {arguments.out}"))
+        elif action == "list":
+            _list(store)
+        elif action == "use":
+            models.use_model(store, arguments.model)
+        elif action == "rename":
+            sensors.rename(store, sensors.find_sensor(store, arguments.name), arguments.new_name)
+        elif action == "room":
+            sensors.set_room(store, sensors.find_sensor(store, arguments.name), arguments.room)
+        else:
+            sensors.set_state(store, sensors.find_sensor(store, arguments.name), SensorState(STATES[action]))
+    return 0
+
+
+def _list(store: "Store") -> None:
+    from earmark.gateway.export import local_time
+    from earmark.gateway.store.schema import EVERY_SENSOR
+    from earmark.gateway.store.sensors import list_sensors, read_refusals
+
+    refusals = read_refusals(store)
+
+    def refused(sensor_id: int) -> str:
+        return ", ".join(f"{count} {reason}" for reason, count in refusals.get(sensor_id, {}).items())
+
+    rows = [["id", "name", "room", "state", "last contact", "battery", "packets", "lost", "bytes", "refused"]]
+    for sensor in list_sensors(store):
+        contact = local_time(sensor.contact_ms) if sensor.contact_ms else "never"
+        battery = f"{sensor.battery_mv / 1000:.2f} V" if sensor.battery_mv else ""
+        about = sensor.id, sensor.name, sensor.room, sensor.state, contact, battery
+        rows.append([*map(str, (*about, sensor.packets, sensor.lost, sensor.bytes)), refused(sensor.id)])
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        print("  ".join(map(str.ljust, row, widths)).rstrip())
+    if EVERY_SENSOR in refusals:
+        print(f"Refused from other senders: {refused(EVERY_SENSOR)}")

@@ -1,0 +1,47 @@
+"""Run the gateway: packets in; events stored, shown on a page and published."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from dataclasses import replace
+
+from earmark.cli.common import add_data, data_folder
+from earmark.errors import blame
+
+
+def configure(parser: ArgumentParser) -> None:
+    add_data(parser)
+    parser.add_argument("--host", help="the address to listen on (default: 127.0.0.1, this machine alone)")
+    parser.add_argument("--port", type=int, help="default: 8765")
+
+
+def run(arguments: Namespace) -> int:
+    import logging
+    import signal
+    import time
+
+    from earmark.gateway import outputs, transports
+    from earmark.gateway.service import Gateway
+    from earmark.gateway.settings import read_settings
+    from earmark.gateway.web.server import Server
+
+    logging.basicConfig(format="earmark: %(message)s")
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    data = data_folder(arguments)
+    settings = read_settings(data)
+    given = {name: value for name in ("host", "port") if (value := getattr(arguments, name)) is not None}
+    with blame("options", ValueError):
+        http = replace(settings.http, **given)
+    tls = {"certificate": data / http.certificate, "private_key": data / http.private_key}
+    with (
+        Gateway(data, replace(settings, http=http)) as gateway,
+        Server(gateway, host=http.host, port=http.port, **(tls if http.certificate else {})) as server,
+        outputs.running(gateway),
+        transports.running(gateway),
+    ):
+        print(f"Listening on {server.url}, with events in {gateway.store.name}")
+        if sys.stdout.isatty():
+            print(f"Open {server.login_link}", flush=True)
+        else:  # a log is no place for the token
+            print(f"Log in with the token in {server.token_path}", flush=True)
+        while True:
+            time.sleep(3600)

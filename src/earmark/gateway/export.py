@@ -1,0 +1,45 @@
+"""Stored events in `detect`'s formats. The sensor stands for the file, and its start for the file's start."""
+
+import csv
+import json
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from typing import Any, TextIO
+
+import sqlalchemy as sa
+
+from earmark.events import Event
+from earmark.formats import COLUMNS, EventWriter
+
+MORE_COLUMNS = ("time", "room", "id")
+
+
+def local_time(time_ms: int) -> str:
+    return f"{datetime.fromtimestamp(time_ms / 1000):%Y-%m-%d %H:%M:%S}"
+
+
+def write_events(out: TextIO, rows: Iterable[sa.Row[Any]], form: str) -> None:
+    """`rows` are those of `read_events`."""
+    table, columns = csv.writer(out, delimiter="\t", lineterminator="\n"), (*COLUMNS, *MORE_COLUMNS)
+    if form == "tsv":
+        table.writerow(columns)
+    for row in rows:
+        onset, offset = row.onset_uptime_ms / 1000, row.offset_uptime_ms / 1000
+        time = datetime.fromtimestamp(row.onset_ms / 1000, UTC).isoformat(timespec="milliseconds")
+        if form == "tsv":
+            times = f"{onset:.3f}", f"{offset:.3f}"
+            table.writerow((_inert(row.sensor), *times, row.label, row.score, time, _inert(row.room), row.id))
+        elif form == "jsonl":
+            values = row.sensor, onset, offset, row.label, row.score, time, row.room, row.id
+            print(json.dumps(dict(zip(columns, values, strict=True))), file=out)
+        elif form == "audacity":
+            EventWriter(out, form).write(row.sensor, [Event(onset, offset, row.label, row.score)])
+        else:
+            place = f"{row.sensor} ({row.room})" if row.room else row.sensor
+            what = f"{offset - onset:7.2f} s  {row.label:<16} {row.score:.2f}"
+            print(f"{local_time(row.onset_ms)} {what}  {place}", file=out)
+
+
+def _inert(text: str) -> str:
+    """So that no spreadsheet takes it for a formula."""
+    return "'" * text.startswith(("=", "+", "-", "@")) + text
