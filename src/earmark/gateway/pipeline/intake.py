@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
@@ -16,6 +17,7 @@ MAX_WAITING = 8192  # packets
 MAX_BATCH = 64
 MAX_TURN = 16  # of one submission's packets in a batch, so that a backlog delays nobody for long
 IDLE_SECONDS = 0.25
+PACE_SECONDS = 0.03  # between small batches: fewer commits, and other processes get their turn to write
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +41,7 @@ class Intake:
         self.health = Health()
         self._ingest = ingest
         self._jobs: deque[_Job] = deque()
-        self._waiting, self._open = 0, False
+        self._waiting, self._open, self._next_batch = 0, False, 0.0
         self._changed = threading.Condition()
         self._thread = threading.Thread(target=self._run, name="pipeline", daemon=True)
 
@@ -86,7 +88,9 @@ class Intake:
     def _take(self) -> list[tuple[_Job, Sequence[Envelope]]]:
         turns, room = [], MAX_BATCH
         with self._changed:
-            self._changed.wait_for(lambda: self._jobs or not self._open, IDLE_SECONDS)
+            self._changed.wait_for(lambda: self._waiting >= MAX_TURN, self._next_batch - time.monotonic())
+            if self._changed.wait_for(lambda: self._jobs or not self._open, IDLE_SECONDS):
+                self._next_batch = time.monotonic() + PACE_SECONDS
             while self._jobs and room:
                 job = self._jobs.popleft()
                 done = len(job.receipts)

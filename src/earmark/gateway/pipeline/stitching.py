@@ -54,7 +54,7 @@ class Stitcher:
         """The scored windows must have been written. Returns the rows that are new or have changed."""
         inserts, updates, deletes = [], [], []
         firsts = set()
-        for (boot_id, label), track in self._tracks(db, boots, limits_of).items():
+        for (boot_id, label), track in sorted(self._tracks(db, boots, limits_of).items()):
             spare = sorted(track.rows, key=lambda row: (row.get("truth") is None, row["id"]))
             for sound in merge([*track.added, *self._standing(db, track)]):
                 before = [row for row in track.rows if _overlap(_event(row), sound)]
@@ -72,6 +72,7 @@ class Stitcher:
         if updates:
             db.execute(self._update, updates)
         changes = [Change({**row, "id": row["row"]}, False) for row in updates]
+        inserts.sort(key=lambda row: row["onset_ms"])
         for row in db.execute(self._insert, inserts).mappings() if inserts else ():
             changes.append(Change({**row}, (row["boot_id"], row["label"], row["onset_uptime_ms"]) in firsts))
         return changes

@@ -11,6 +11,8 @@ from typing import Any, Self
 import sqlalchemy as sa
 from alembic import command
 from alembic.config import Config
+from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
 from alembic.util import CommandError
 from sqlalchemy.dialects import postgresql, sqlite
 
@@ -94,6 +96,10 @@ class Store:
     def _migrate(self) -> None:
         config = Config()
         config.set_main_option("script_location", "earmark.gateway.store:migrations")
+        with self.read() as db:  # so that looking at a busy or full store needs no turn to write
+            current = MigrationContext.configure(db).get_current_revision()
+        if current == ScriptDirectory.from_config(config).get_current_head():
+            return
         with self.write(Lock.MIGRATION) as db:
             config.attributes["connection"] = db
             try:

@@ -19,7 +19,7 @@ _ACTIVE = sa.select(models.c.sensor_half, models.c.id).where(models.c.active)
 
 
 def add_model(store: Store, source: str | os.PathLike[str]) -> Model:
-    """One that is new here goes into service for its sensor half, unless it is shipped and the user has one."""
+    """One that is new here goes into service, but a shipped one never in place of the user's own."""
     model, shipped = bundle.load_model(source), source in bundle.shipped_names()
     same_half = models.c.sensor_half == model.sensor_half_id
     with store.write(Lock.ENROLMENT) as db:
