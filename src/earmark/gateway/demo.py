@@ -1,0 +1,79 @@
+"""Simulated sensors for the demo. They seal real packets, and hand them to a gateway in this process."""
+
+from collections import deque
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+
+from earmark import offline
+from earmark.data import demo
+from earmark.errors import EarmarkError
+from earmark.events import Event
+from earmark.gateway.service import Gateway
+from earmark.gateway.store.events import read_events
+from earmark.gateway.store.sensors import enrol
+from earmark.link.wire import MAX_ENVELOPES, Envelope, now_ms
+from earmark.sensor.packet import Packet
+from earmark.sensor.seal import Sealer
+from earmark.sensor.stream import Sensor
+
+HEAD_START_MS = 10_000  # so that there is something to see at once
+
+
+class _Enrolled:
+    def __init__(self, gateway: Gateway, room: str, model: str, *, started_ms: int) -> None:
+        key = enrol(gateway.store, f"{room.lower()} sensor", room=room, model=model)
+        self._gateway, self._sealer, self.started_ms = gateway, Sealer(key.key, sensor=key.sensor), started_ms
+
+    def end_ms(self, packet: Packet) -> int:
+        return self.started_ms + packet.uptime_ms + packet.heard_ms
+
+    def send(self, packets: list[Packet], source: object) -> None:
+        envelopes = [Envelope(self._sealer.seal(packet), self.end_ms(packet)) for packet in packets]
+        for receipt in self._gateway.submit(envelopes).result():
+            if receipt.reason:
+                raise EarmarkError(
+                    f"{source}: the gateway refused a packet: {receipt.reason.replace('_', ' ')}"
+                )
+
+
+class Room:
+    """One of the demo's rooms, playing in real time."""
+
+    def __init__(self, gateway: Gateway, name: str, model: str) -> None:
+        self._name, self._sensor = name, Sensor(model)
+        self._device = _Enrolled(gateway, name, model, started_ms=now_ms() - HEAD_START_MS)
+        self._sound, self._coming = demo.rounds(name, self._sensor.rate), deque[Packet]()
+
+    def catch_up(self) -> None:
+        """Send the packets whose windows have ended by now."""
+        now, due = now_ms(), []
+        while self._device.started_ms + 1000 * self._sensor.seconds < now:
+            self._coming += self._sensor.push(next(self._sound))
+        while self._coming and self._device.end_ms(self._coming[0]) <= now:
+            due.append(self._coming.popleft())
+        self._device.send(due, self._name)
+
+
+def play_file(gateway: Gateway, path: Path, model: str) -> tuple[offline.Traffic, list[Event]]:
+    """At full speed, as if it had just ended. Gives what the gateway stored, in the file's own time."""
+    sensor, traffic = Sensor(model), offline.Traffic()
+    packets = list(chain.from_iterable(offline.packet_batches(path, sensor)))
+    first_ms = packets[0].uptime_ms if packets else 0  # a recording's may count from the epoch
+    packets = [replace(packet, uptime_ms=packet.uptime_ms - first_ms) for packet in packets]
+    length_ms = max((packet.uptime_ms + packet.heard_ms for packet in packets), default=0)
+    device = _Enrolled(gateway, "Your file", model, started_ms=now_ms() - length_ms)
+    for at in range(0, len(packets), MAX_ENVELOPES):
+        device.send(packets[at : at + MAX_ENVELOPES], path)
+    for packet in packets:
+        traffic.count(packet)
+    events = [
+        Event(
+            (first_ms + row.onset_uptime_ms) / 1000,
+            (first_ms + row.offset_uptime_ms) / 1000,
+            row.label,
+            row.score,
+        )
+        for row in read_events(gateway.store)
+    ]
+    return replace(traffic, seconds=sensor.seconds or length_ms / 1000), sorted(events)

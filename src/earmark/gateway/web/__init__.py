@@ -1,0 +1,1 @@
+"""The gateway over HTTP: packets in, the JSON API and the dashboard out."""

@@ -1,0 +1,85 @@
+"""Who may see the page and the API: whoever has the token, or a cookie that was given for it."""
+
+import base64
+import hashlib
+import hmac
+import re
+import secrets
+from pathlib import Path
+from typing import Annotated
+
+from cryptography.fernet import Fernet, InvalidToken
+from fastapi import Depends, HTTPException, Request, Response
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+
+from earmark.errors import blame
+from earmark.files import replacing
+from earmark.gateway.web.limits import RateLimit
+from earmark.settings import require
+
+SESSION_SECONDS = 30 * 24 * 3600
+WRONG_TOKEN_COST = 20  # in requests
+# Another site's page can send a header only with the leave of a CORS preflight, which it never gets.
+OWN_PAGE_HEADER = "X-Requested-With"
+
+Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
+
+
+def load_token(path: Path) -> str:
+    """Made on first use."""
+    if not path.exists():
+        with replacing(path, private=True) as file:
+            file.write(secrets.token_hex(24).encode() + b"\n")
+    with blame(path, ValueError):
+        token = path.read_text("utf-8-sig", "replace").strip()
+        require(
+            bool(re.fullmatch(r"[\w-]{32,256}", token, re.ASCII)),
+            "a token is 32 to 256 letters, digits, - or _, saved as UTF-8; delete the file to get a new one",
+        )
+    return token
+
+
+class Access:
+    """Sessions are sealed with the token and stored nowhere: they outlive a restart, but not a new token."""
+
+    def __init__(self, token: str) -> None:
+        self._token = token.encode()
+        self._sessions = Fernet(base64.urlsafe_b64encode(hmac.digest(self._token, b"sessions", "sha256")))
+        # Browsers share cookies between ports, and the demo may run beside a real gateway.
+        self._cookie = f"earmark-{hashlib.sha256(self._token).hexdigest()[:8]}"
+        self._rate = RateLimit(per_second=100, burst=400)
+
+    async def throttle(self, request: Request) -> None:
+        self._rate.admit(request)
+
+    async def guard(self, request: Request, bearer: Bearer) -> None:
+        if bearer:
+            self._check_token(request, bearer.credentials)
+        elif not self.logged_in(request):
+            raise _unauthorised("log in, or send the gateway's token as Authorization: Bearer")
+        elif request.method != "GET" and OWN_PAGE_HEADER not in request.headers:
+            raise HTTPException(403, f"a change made with a cookie needs the header {OWN_PAGE_HEADER}")
+
+    def logged_in(self, request: Request) -> bool:
+        try:
+            self._sessions.decrypt(request.cookies.get(self._cookie, "").encode(), SESSION_SECONDS)
+        except InvalidToken:
+            return False
+        return True
+
+    def log_in(self, request: Request, response: Response, token: str) -> None:
+        self._check_token(request, token.strip())
+        session, secure = self._sessions.encrypt(b"").decode(), request.url.scheme == "https"
+        response.set_cookie(self._cookie, session, SESSION_SECONDS, secure=secure, httponly=True)
+
+    def log_out(self, response: Response) -> None:
+        response.delete_cookie(self._cookie)
+
+    def _check_token(self, request: Request, token: str) -> None:
+        if not hmac.compare_digest(token.encode(errors="replace"), self._token):
+            self._rate.charge(request, WRONG_TOKEN_COST)
+            raise _unauthorised("that is not this gateway's token")
+
+
+def _unauthorised(message: str) -> HTTPException:
+    return HTTPException(401, message, {"WWW-Authenticate": "Bearer"})

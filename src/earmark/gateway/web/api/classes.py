@@ -1,0 +1,95 @@
+"""Thresholds, on and off, and alerts, by class and sensor; and what a threshold would have found."""
+
+from dataclasses import asdict
+from typing import Annotated
+
+import sqlalchemy as sa
+from fastapi import APIRouter, HTTPException, Query
+from pydantic import BaseModel, Field
+
+from earmark.gateway.store.models import models_in_service
+from earmark.gateway.store.rules import CANDIDATE_FLOOR, Rule, read_choices, rules_for, set_rule
+from earmark.gateway.store.schema import EVERY_SENSOR, candidates
+from earmark.gateway.store.sensors import list_sensors
+from earmark.gateway.web.api.shapes import Filter, Input, Score, SensorId, Text, TheStore
+from earmark.link.wire import now_ms
+
+WEEK_MS = 7 * 24 * 3600 * 1000
+
+router = APIRouter(tags=["classes"])
+
+
+class Scope(Input):
+    sensor_id: SensorId = Field(EVERY_SENSOR, description="Left out, every sensor")
+
+
+class ClassRule(BaseModel):
+    label: str
+    enabled: bool
+    threshold: float
+    alert: bool
+    alert_threshold: float
+    chosen: list[str] = Field(description="The fields that were set here, and are not inherited")
+    exceptions: list[int] = Field(description="Sensors with choices of their own for this class")
+
+
+class RuleChange(Input):
+    """What is left out stays as it is. Null takes a choice back."""
+
+    enabled: bool | None = None
+    threshold: Score | None = None
+    alert: bool | None = None
+    alert_threshold: Score | None = None
+
+
+class Trial(Filter):
+    label: Text
+    threshold: float = Field(ge=CANDIDATE_FLOOR, le=1)
+
+
+class Firings(BaseModel):
+    count: int
+
+
+@router.get("/classes")
+def list_classes(store: TheStore, scope: Annotated[Scope, Query()]) -> list[ClassRule]:
+    """Where sensors' models share a class, the default shown for all is that of the oldest sensor's."""
+    models, sensors = models_in_service(store), list_sensors(store)
+    halves = [each.sensor_half for each in sensors if scope.sensor_id in (EVERY_SENSOR, each.id)]
+    if not halves and scope.sensor_id != EVERY_SENSOR:
+        raise HTTPException(404, f"sensor {scope.sensor_id}: is not enrolled")
+    with store.read() as db:
+        choices = read_choices(db)
+    rules: dict[str, Rule] = {}
+    for half in dict.fromkeys(half for half in halves or models if half in models):
+        rules = rules_for(choices, scope.sensor_id, models[half]) | rules
+    return [
+        ClassRule(
+            label=label,
+            **asdict(rule),
+            chosen=list(choices.get(scope.sensor_id, {}).get(label, {})),
+            exceptions=[id for id, own in choices.items() if id != EVERY_SENSOR and own.get(label)],
+        )
+        for label, rule in sorted(rules.items())
+    ]
+
+
+@router.patch("/classes/{label:path}")
+def change_class(
+    store: TheStore, label: Text, scope: Annotated[Scope, Query()], change: RuleChange
+) -> ClassRule:
+    """It holds from the next packet. Stored events stay as they are."""
+    if not any(rule.label == label for rule in list_classes(store, scope)):
+        raise HTTPException(404, f"{label!r}: no such class")
+    set_rule(store, label, scope.sensor_id, **change.model_dump(exclude_unset=True))
+    return next(rule for rule in list_classes(store, scope) if rule.label == label)
+
+
+@router.get("/firings")
+def count_firings(store: TheStore, trial: Annotated[Trial, Query()]) -> Firings:
+    """How many sounds reached `threshold`, whatever was set then. Without `since`, in the last 7 days."""
+    reached = [candidates.c.score >= trial.threshold, *trial.conditions(candidates)]
+    if not trial.since:
+        reached.append(candidates.c.onset_ms >= now_ms() - WEEK_MS)
+    with store.read() as db:
+        return Firings(count=db.execute(sa.select(sa.func.count()).where(*reached)).scalar_one())

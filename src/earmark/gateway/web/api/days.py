@@ -1,0 +1,57 @@
+"""How many events of each class there were on each day."""
+
+import datetime as dt
+from itertools import pairwise
+from typing import Annotated
+from zoneinfo import ZoneInfo
+
+import sqlalchemy as sa
+from fastapi import APIRouter, Query
+from pydantic import BaseModel, Field
+
+from earmark.gateway.store.schema import events
+from earmark.gateway.web.api.shapes import Filter, TheStore, Zone, to_ms
+
+MAX_DAYS = 92
+
+router = APIRouter(tags=["events"])
+
+
+class Period(Filter):
+    days: int = Field(14, ge=1, le=MAX_DAYS, description="Up to and including today")
+    zone: Zone = ZoneInfo("UTC")
+
+
+class Day(BaseModel):
+    date: dt.date
+    counts: dict[str, int] = Field(description="By label; an event belongs to the day of its onset")
+
+
+@router.get("/days")
+def count_by_day(store: TheStore, period: Annotated[Period, Query()]) -> list[Day]:
+    """Oldest first. Days run from midnight to midnight in `zone`, so some have 23 or 25 hours."""
+    today = dt.datetime.now(period.zone).date()
+    dates = [today + dt.timedelta(days) for days in range(1 - period.days, 2)]
+    midnights = [to_ms(dt.datetime.combine(date, dt.time(), period.zone)) for date in dates]
+    # Counting one run of the index for each class and day is several times faster than GROUP BY.
+    labels = _labels()
+    on_day = events.c.onset_ms >= sa.bindparam("start"), events.c.onset_ms < sa.bindparam("end")
+    count = sa.select(sa.func.count()).where(events.c.label == labels.c.label, *on_day)
+    with store.read() as db:
+        query = sa.select(labels.c.label, count.where(*period.conditions(events)).scalar_subquery())
+        return [
+            Day(
+                date=date,
+                counts={label: n for label, n in db.execute(query, {"start": start, "end": end}) if n},
+            )
+            for date, (start, end) in zip(dates, pairwise(midnights), strict=False)
+        ]
+
+
+def _labels() -> sa.CTE:
+    """Each label in the table, by hopping through its index. SELECT DISTINCT would read all of it."""
+    other = events.alias()
+    least = sa.select(sa.func.min(other.c.label).label("label"))
+    found = least.cte("labels", recursive=True)
+    following = least.where(other.c.label > found.c.label).scalar_subquery()
+    return found.union_all(sa.select(following).where(found.c.label.is_not(None)))

@@ -1,0 +1,103 @@
+"""Events and near misses, newest first, a page at a time."""
+
+from typing import Annotated, Any
+
+import sqlalchemy as sa
+from fastapi import APIRouter, HTTPException, Query
+from pydantic import BaseModel, Field
+
+from earmark.gateway.store.database import Store
+from earmark.gateway.store.events import label_event
+from earmark.gateway.store.schema import candidates, events, sensors
+from earmark.gateway.web.api.shapes import Filter, Id, Input, Sound, Text, TheStore, sound_fields
+
+router = APIRouter(tags=["events"])
+
+
+class NearMiss(Sound):
+    threshold: float
+
+
+class Event(Sound):
+    threshold: float
+    alerted: bool
+    truth: str | None = Field(description='What the user says that it was: a label, or "" for none')
+
+
+class Paging(Filter):
+    limit: int = Field(100, ge=1, le=1000)
+    cursor: str | None = Field(None, pattern=r"^-?[0-9]{1,18}_[0-9]{1,18}$", description="A page's `next`")
+
+
+class EventPage(BaseModel):
+    events: list[Event]
+    next: str | None
+
+
+class NearMissPage(BaseModel):
+    near_misses: list[NearMiss]
+    next: str | None
+
+
+class Truth(Input):
+    truth: Text | None
+
+
+@router.get("/events")
+def list_events(store: TheStore, paging: Annotated[Paging, Query()]) -> EventPage:
+    """Events that arrive between two pages never shift or repeat what follows."""
+    rows, cursor = _page(store, events, paging)
+    return EventPage(events=[_event(row) for row in rows], next=cursor)
+
+
+@router.get("/near-misses")
+def list_near_misses(store: TheStore, paging: Annotated[Paging, Query()]) -> NearMissPage:
+    """Sounds that scored, but stayed below their class's threshold."""
+    rows, cursor = _page(store, candidates, paging, candidates.c.missed == sa.true())
+    return NearMissPage(near_misses=[NearMiss(**sound_fields(row._asdict())) for row in rows], next=cursor)
+
+
+@router.get("/events/{id}")
+def get_event(store: TheStore, id: Id) -> Event:
+    return _event(find_sound(store, events, id))
+
+
+@router.patch("/events/{id}")
+def set_truth(store: TheStore, id: Id, change: Truth) -> Event:
+    """Say what it really was. Retention then keeps it and its packets. Null takes that back."""
+    find_sound(store, events, id)
+    label_event(store, id, change.truth)
+    return get_event(store, id)
+
+
+def find_sound(store: Store, table: sa.Table, id: int) -> sa.Row[Any]:
+    with store.read() as db:
+        row = db.execute(_named(table).where(table.c.id == id)).first()
+    if not row:
+        raise HTTPException(404, "there is no such sound; it may have been joined to another, or deleted")
+    return row
+
+
+def _page(
+    store: Store, table: sa.Table, paging: Paging, *conditions: sa.ColumnElement[bool]
+) -> tuple[list[sa.Row[Any]], str | None]:
+    order = table.c.onset_ms.desc(), table.c.id.desc()
+    # The ids come from an index alone, so that rows which a filter passes over are never read.
+    ids = sa.select(table.c.id).where(*conditions, *paging.conditions(table))
+    if paging.cursor:
+        onset_ms, id = map(int, paging.cursor.split("_"))
+        ids = ids.where(table.c.onset_ms <= onset_ms, (table.c.onset_ms < onset_ms) | (table.c.id < id))
+    ids = ids.order_by(*order).limit(paging.limit + 1).correlate(None)
+    with store.read() as db:
+        rows = db.execute(_named(table).where(table.c.id.in_(ids)).order_by(*order)).all()
+    page = list(rows[: paging.limit])
+    return page, f"{page[-1].onset_ms}_{page[-1].id}" if len(rows) > len(page) else None
+
+
+def _named(table: sa.Table) -> sa.Select[Any]:
+    named = sa.select(table, sensors.c.name.label("sensor"), sensors.c.room)
+    return named.join(sensors, sensors.c.id == table.c.sensor_id)
+
+
+def _event(row: sa.Row[Any]) -> Event:
+    return Event(**sound_fields(row._asdict()), alerted=row.alerted_ms is not None)

@@ -1,0 +1,108 @@
+"""What the gateway received for one sound, and what each class made of it. Scores are worked out again."""
+
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+import sqlalchemy as sa
+from fastapi import APIRouter
+from pydantic import BaseModel, Field
+
+from earmark.bundle import Model
+from earmark.detector.networks import networks_of
+from earmark.detector.stream import Detector, ScoredWindow
+from earmark.features import FULL_SCALE, UNITS_PER_DB, band_edges
+from earmark.gateway.store.database import Store
+from earmark.gateway.store.events import packets_behind
+from earmark.gateway.store.models import stored_model
+from earmark.gateway.store.rules import read_choices, rules_for
+from earmark.gateway.store.schema import candidates, events, packets
+from earmark.gateway.web.api.events import find_sound
+from earmark.gateway.web.api.shapes import Id, TheStore, to_time
+from earmark.sensor.packet import Packet
+from earmark.sensor.quantiser import DEPTH
+
+MAX_PACKETS = 12  # with those that the detector looked back on; a sound may last for hours
+
+router = APIRouter(tags=["events"])
+
+
+class Window(BaseModel):
+    start: datetime
+    seconds: float
+    bytes: int
+    decibels: list[list[int]] = Field(description="By frame and band; 0 is full scale")
+    selected: list[bool] = Field(description="By frame: whether the sensor sent it in detail")
+    scores: list[float] = Field(description="Of the sound's class, in equal steps across the window")
+
+
+class Contender(BaseModel):
+    label: str
+    score: float = Field(description="Its highest during the sound")
+    threshold: float = Field(description="As set now for this sensor")
+
+
+class Evidence(BaseModel):
+    """All is empty once retention has deleted the packets."""
+
+    windows: list[Window] = []
+    band_hertz: list[int] = []
+    classes: list[Contender] = Field(default=[], description="Best first")
+
+
+@router.get("/events/{id}/evidence")
+def event_evidence(store: TheStore, id: Id) -> Evidence:
+    return _evidence(store, find_sound(store, events, id))
+
+
+@router.get("/near-misses/{id}/evidence")
+def near_miss_evidence(store: TheStore, id: Id) -> Evidence:
+    return _evidence(store, find_sound(store, candidates, id))
+
+
+def _evidence(store: Store, sound: sa.Row[Any]) -> Evidence:
+    query = sa.select(packets).where(packets_behind(sound), packets.c.model_id.is_not(None))
+    with store.read() as db:
+        rows = db.execute(query.order_by(packets.c.uptime_ms).limit(MAX_PACKETS)).all()
+        choices = read_choices(db)
+    if not rows:
+        return Evidence()
+    model = stored_model(store, rows[-1].model_id)
+    settings = model.manifest.sensor
+    scored = Detector(model).score({row.uptime_ms: Packet.from_bytes(row.packet) for row in rows}.values())
+    shown = [each for each in scored if each.packet.uptime_ms + settings.window_ms > sound.onset_uptime_ms]
+    if not shown or sound.label not in model.labels:
+        return Evidence()
+    peaks = np.max([_peaks(window, sound, settings.window_ms) for window in shown], axis=0).tolist()
+    rules = rules_for(choices, sound.sensor_id, model)
+    classes = [
+        Contender(label=label, score=round(peak, 3), threshold=rule.threshold)
+        for (label, rule), peak in zip(rules.items(), peaks, strict=True)
+    ]
+    return Evidence(
+        windows=[_window(window, sound, model) for window in shown],
+        band_hertz=band_edges(settings)[1:-1].round().astype(int).tolist(),
+        classes=sorted(classes, key=lambda each: -each.score),
+    )
+
+
+def _peaks(window: ScoredWindow, sound: sa.Row[Any], window_ms: int) -> Any:
+    """By class, over the steps that the sound covers. Its times are rounded to a millisecond."""
+    step = window_ms / len(window.scores)
+    starts = window.packet.uptime_ms + step * np.arange(len(window.scores))
+    during = (starts + step / 2 > sound.onset_uptime_ms) & (starts + 1 < sound.offset_uptime_ms)
+    return window.scores[during].max(0, initial=0)
+
+
+def _window(window: ScoredWindow, sound: sa.Row[Any], model: Model) -> Window:
+    packet, networks, settings = window.packet, networks_of(model), model.manifest.sensor
+    sketch = networks.decode([packet])
+    levels = networks.quantiser.restore(sketch)[0] + float(sketch.peak[0] - DEPTH)
+    return Window(
+        start=to_time(sound.onset_ms - sound.onset_uptime_ms + packet.uptime_ms),
+        seconds=settings.window_ms / 1000,
+        bytes=packet.air_bytes,
+        decibels=((levels - FULL_SCALE) / UNITS_PER_DB).round().astype(int).tolist(),
+        selected=sketch.selected[0].repeat(settings.block).tolist(),
+        scores=window.scores[:, model.labels.index(sound.label)].astype(float).round(3).tolist(),
+    )

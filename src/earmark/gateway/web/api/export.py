@@ -1,0 +1,63 @@
+"""Events as CSV, in which no name can become a spreadsheet's formula."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import islice
+from typing import Annotated, Any
+from zoneinfo import ZoneInfo
+
+import sqlalchemy as sa
+from fastapi import APIRouter, Query
+from fastapi.responses import StreamingResponse
+
+from earmark.gateway.store.events import PAGE, read_events
+from earmark.gateway.store.schema import events
+from earmark.gateway.web.api.shapes import Filter, TheStore, Zone, to_time
+
+COLUMNS = ("id", "onset", "offset", "room", "sensor", "label", "score", "threshold", "alerted", "truth")
+# Where a cell can begin. Spreadsheets in much of Europe split at semicolons, whatever the quotes say.
+FORMULA = re.compile(r"""(^|[;\t\r\n])(?=[\s"]*[-+=@\uff0b\uff0d\uff1d\uff20])""")
+
+router = APIRouter(tags=["events"])
+
+
+class Export(Filter):
+    zone: Zone = ZoneInfo("UTC")
+
+
+class CsvResponse(StreamingResponse):
+    media_type = "text/csv"
+
+
+@router.get("/events.csv", response_class=CsvResponse)
+def export_events(store: TheStore, export: Annotated[Export, Query()]) -> CsvResponse:
+    """Oldest first, however many there are."""
+    rows = (_cells(row, export.zone) for row in read_events(store, *export.conditions(events)))
+
+    def chunks() -> Iterator[str]:
+        yield "\ufeff" + _as_csv([COLUMNS])  # without the mark, Excel does not read UTF-8
+        yield from map(_as_csv, iter(lambda: list(islice(rows, PAGE)), []))
+
+    return CsvResponse(chunks(), headers={"Content-Disposition": 'attachment; filename="earmark-events.csv"'})
+
+
+@lru_cache(maxsize=4096)
+def inert(text: str) -> str:
+    return FORMULA.sub(r"\1'", text)
+
+
+def _cells(row: sa.Row[Any], zone: ZoneInfo) -> tuple[object, ...]:
+    times = (
+        to_time(ms).astimezone(zone).isoformat("T", "milliseconds") for ms in (row.onset_ms, row.offset_ms)
+    )
+    names = map(inert, (row.room, row.sensor, row.label))
+    truth = "(none)" if row.truth == "" else inert(row.truth or "")
+    return row.id, *times, *names, row.score, row.threshold, int(row.alerted_ms is not None), truth
+
+
+def _as_csv(rows: list[tuple[object, ...]]) -> str:
+    csv.writer(text := io.StringIO()).writerows(rows)
+    return text.getvalue()

@@ -1,0 +1,87 @@
+"""The sensors, and the packets that were refused. Keys never pass through here."""
+
+from datetime import datetime
+
+import sqlalchemy as sa
+from fastapi import APIRouter, HTTPException
+from pydantic import BaseModel, Field
+
+from earmark.gateway.store import sensors
+from earmark.gateway.store.schema import EVERY_SENSOR, SensorState, refusals
+from earmark.gateway.web.api.shapes import Input, SensorId, Text, TheStore, to_time
+
+router = APIRouter(tags=["sensors"])
+
+
+class Sensor(BaseModel):
+    id: int
+    name: str
+    room: str
+    state: SensorState
+    online: bool
+    last_contact: datetime | None
+    battery_mv: int | None
+    packets: int
+    lost: int
+    bytes: int
+
+
+class SensorChange(Input):
+    name: Text | None = None
+    room: Text | None = None
+    state: SensorState | None = Field(None, description="Revoking erases the key, and is final")
+
+
+class Refusal(BaseModel):
+    sensor_id: int | None = Field(description="As the packets claimed; null if that is no sensor of ours")
+    reason: str
+    packets: int
+    latest: datetime
+
+
+@router.get("/sensors")
+def list_sensors(store: TheStore) -> list[Sensor]:
+    return [
+        Sensor(
+            **vars(info),
+            online=info.online,
+            last_contact=None if info.contact_ms is None else to_time(info.contact_ms),
+        )
+        for info in sensors.list_sensors(store)
+    ]
+
+
+@router.get("/sensors/{id}")
+def get_sensor(store: TheStore, id: SensorId) -> Sensor:
+    for sensor in list_sensors(store):
+        if sensor.id == id:
+            return sensor
+    raise HTTPException(404, f"sensor {id}: is not enrolled")
+
+
+@router.patch("/sensors/{id}")
+def change_sensor(store: TheStore, id: SensorId, change: SensorChange) -> Sensor:
+    get_sensor(store, id)
+    if change.name is not None:
+        sensors.rename(store, id, change.name)
+    if change.room is not None:
+        sensors.set_room(store, id, change.room)
+    if change.state:
+        sensors.set_state(store, id, change.state)
+    return get_sensor(store, id)
+
+
+@router.get("/refusals")
+def list_refusals(store: TheStore) -> list[Refusal]:
+    """Counts by sensor and reason, latest first."""
+    with store.read() as db:
+        rows = db.execute(sa.select(refusals).order_by(refusals.c.latest_ms.desc())).all()
+    return [
+        Refusal(
+            sensor_id=None if row.sensor_id == EVERY_SENSOR else row.sensor_id,
+            reason=row.reason,
+            packets=row.packets,
+            latest=to_time(row.latest_ms),
+        )
+        for row in rows
+    ]

@@ -1,0 +1,84 @@
+"""What several routes take and give."""
+
+from datetime import UTC, datetime, timedelta
+from typing import Annotated, Any
+from zoneinfo import ZoneInfo
+
+import sqlalchemy as sa
+from fastapi import Depends, Request
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
+
+from earmark.gateway.store.database import Store
+from earmark.gateway.store.schema import sensors
+
+EPOCH = datetime.fromtimestamp(0, UTC)
+MILLISECOND = timedelta(milliseconds=1)
+
+
+def to_time(ms: int) -> datetime:
+    return EPOCH + ms * MILLISECOND
+
+
+def to_ms(time: datetime) -> int:
+    return (time - EPOCH) // MILLISECOND
+
+
+async def _store(request: Request) -> Store:
+    store: Store = request.app.state.gateway.store
+    return store
+
+
+TheStore = Annotated[Store, Depends(_store)]
+Id = Annotated[int, Field(ge=0, lt=2**63)]
+SensorId = Annotated[int, Field(ge=0, lt=2**16)]
+Text = Annotated[str, Field(max_length=200, pattern=r"^[^\x00]*$")]
+Score = Annotated[float, Field(gt=0, le=1)]
+Zone = Annotated[ZoneInfo, Field(description="An IANA time zone, such as Europe/London")]
+
+
+class Fault(BaseModel):
+    detail: str
+
+
+class Input(BaseModel):
+    """A misspelt filter or setting is refused, not ignored."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+class Filter(Input):
+    sensor_id: SensorId | None = None
+    room: Text | None = Field(None, description="Where the sensor is now")
+    label: Text | None = None
+    since: AwareDatetime | None = Field(None, description="Onset at or after; ISO 8601 or Unix seconds")
+    until: AwareDatetime | None = Field(None, description="Onset before")
+
+    def conditions(self, table: sa.Table) -> list[sa.ColumnElement[bool]]:
+        found: list[sa.ColumnElement[bool]] = []
+        if self.sensor_id is not None:
+            found.append(table.c.sensor_id == self.sensor_id)
+        if self.room is not None:
+            in_room = sa.select(sensors.c.id).where(sensors.c.room == self.room).correlate(None)
+            found.append(table.c.sensor_id.in_(in_room))
+        if self.label is not None:
+            found.append(table.c.label == self.label)
+        if self.since:
+            found.append(table.c.onset_ms >= to_ms(self.since))
+        if self.until:
+            found.append(table.c.onset_ms < to_ms(self.until))
+        return found
+
+
+class Sound(BaseModel):
+    id: int
+    sensor_id: int
+    sensor: str
+    room: str
+    label: str
+    onset: datetime
+    offset: datetime
+    score: float
+
+
+def sound_fields(row: dict[str, Any]) -> dict[str, Any]:
+    return {**row, "onset": to_time(row["onset_ms"]), "offset": to_time(row["offset_ms"])}

@@ -1,0 +1,75 @@
+"""Which routes there are, which of them are open, and how faults are answered."""
+
+import threading
+
+from fastapi import Depends, FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from earmark import __version__
+from earmark.errors import EarmarkError
+from earmark.gateway.service import Gateway
+from earmark.gateway.store.database import StoreError
+from earmark.gateway.web import intake, pages
+from earmark.gateway.web.access import Access
+from earmark.gateway.web.api import classes, days, events, evidence, export, sensors, status, stream
+from earmark.gateway.web.api.shapes import Fault
+from earmark.link.wire import MAX_BODY_BYTES
+
+API = (export, events, evidence, stream, days, sensors, classes, status)
+HEADERS = [
+    (
+        b"content-security-policy",
+        b"default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'; "
+        b"object-src 'none'; require-trusted-types-for 'script'",
+    ),
+    (b"cache-control", b"no-store"),
+    (b"cross-origin-resource-policy", b"same-origin"),
+    (b"referrer-policy", b"no-referrer"),
+    (b"x-content-type-options", b"nosniff"),
+]
+
+
+def create_app(gateway: Gateway, token: str, closing: threading.Event) -> ASGIApp:
+    """Live streams end when `closing` is set."""
+    app = FastAPI(
+        title="earmark gateway",
+        version=__version__,
+        openapi_url=None,  # it is served behind the token, and FastAPI's viewers load from other hosts
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+        max_body_size=MAX_BODY_BYTES,
+        generate_unique_id_function=lambda route: route.name,
+        responses={"4XX": {"model": Fault}},
+        exception_handlers={EarmarkError: _explain, RequestValidationError: _explain_invalid},
+    )
+    access = Access(token)
+    app.state.gateway, app.state.closing, app.state.streams = gateway, closing, set()
+    app.include_router(intake.routes(gateway))
+    app.include_router(pages.routes(access), dependencies=[Depends(access.throttle)])
+    for module in API:
+        app.include_router(
+            module.router, prefix="/api", dependencies=[Depends(access.throttle), Depends(access.guard)]
+        )
+    return _with_headers(app)
+
+
+def _with_headers(app: ASGIApp) -> ASGIApp:
+    async def wrapped(scope: Scope, receive: Receive, send: Send) -> None:
+        async def add(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                message["headers"] = [*message["headers"], *HEADERS]
+            await send(message)
+
+        await app(scope, receive, add)
+
+    return wrapped
+
+
+async def _explain(_: Request, error: EarmarkError) -> JSONResponse:
+    return JSONResponse({"detail": str(error)}, 503 if isinstance(error, StoreError) else 400)
+
+
+async def _explain_invalid(_: Request, error: RequestValidationError) -> JSONResponse:
+    first = error.errors()[0]
+    return JSONResponse({"detail": f"{first['loc'][-1]}: {first['msg']}"}, 422)

@@ -1,0 +1,38 @@
+// A stacked column for each day, and the same numbers as a table.
+import { h, percent, table } from "./dom.js";
+import { classChip, tint } from "./house.js";
+import { classText, count, plural } from "./words.js";
+
+const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
+const SHORT = new Intl.NumberFormat([], { notation: "compact" });
+
+export function midnight(date, daysLater = 0) {
+  const time = new Date(`${date}T00:00`);
+  time.setDate(time.getDate() + daysLater);
+  return time;
+}
+
+export function dayChart(days, chosenDate, choose) {
+  const totalOf = (label) => sum(days.map((day) => day.counts[label] ?? 0));
+  const labels = [...new Set(days.flatMap((day) => Object.keys(day.counts)))].sort((a, b) => totalOf(b) - totalOf(a));
+  const totals = days.map((day) => sum(Object.values(day.counts)));
+  const name = ({ date }) => midnight(date).toLocaleDateString([], { weekday: "short", day: "numeric", month: "short" });
+
+  const columns = days.map((day, index) => {
+    const pressed = day.date === chosenDate, total = totals[index];
+    const title = `${name(day)}: ${plural(total, "event")}`;
+    const parts = labels.filter((label) => day.counts[label]).map((label) =>
+      h("i", { title: `${classText(label)}: ${count(day.counts[label])}`, style: { ...tint(label), flex: day.counts[label] } }));
+    const onclick = () => choose(pressed ? "" : day.date);
+    return h("button", { title, ariaLabel: title, ariaPressed: pressed, "data-key": day.date, onclick },
+      h("span.column", { style: { height: percent(total / Math.max(1, ...totals)) } },
+        h("span.total", null, total > 0 && SHORT.format(total)), parts),
+      h("span.day", null, midnight(day.date).getDate(), h("small", null, midnight(day.date).toLocaleDateString([], { weekday: "short" }))));
+  });
+  const rows = days.map((day, index) => [name(day), count(totals[index]), ...labels.map((label) => count(day.counts[label] ?? 0))]);
+  return [
+    h("div.days", { "data-days": days.length }, columns),
+    h("ul.row.legend", null, labels.map((label) => h("li", null, classChip(label), h("span.note", null, ` ${count(totalOf(label))}`)))),
+    h("details", null, h("summary", null, "As a table"), table(["Day", "All", ...labels.map(classText)], rows.reverse())),
+  ];
+}

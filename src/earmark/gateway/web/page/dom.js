@@ -1,0 +1,60 @@
+// Every element is made here, from nodes and text, so nothing that a user typed is ever read as HTML.
+
+export function h(tag, properties, ...children) {
+  const [name, ...classes] = tag.split(".");
+  const element = document.createElement(name);
+  element.classList.add(...classes);
+  for (const [key, value] of Object.entries(properties ?? {})) {
+    if (key === "style") Object.entries(value).forEach((pair) => element.style.setProperty(...pair));
+    else if (key.includes("-")) element.setAttribute(key, value);
+    else element[key] = value;
+  }
+  return fill(element, ...children);
+}
+
+// Replaces the children. Keyboard focus stays on whichever has the same data-key.
+export function fill(element, ...children) {
+  const key = element.contains(document.activeElement) && document.activeElement.dataset.key;
+  element.replaceChildren(...children.flat(Infinity).filter((child) => child || child === 0));
+  if (key) element.querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus({ preventScroll: true });
+  return element;
+}
+
+export function select(name, options, onchange, chosen = "") {
+  const items = options.map(([value, text]) => h("option", { value, selected: value == chosen }, text));
+  return h("select", { ariaLabel: name, onchange: (event) => onchange(event.target.value) }, items);
+}
+
+export function checkbox(text, checked, onchange, ariaLabel = null) {
+  const box = h("input", { type: "checkbox", checked, ariaLabel, onchange: () => onchange(box.checked) });
+  return h("label.inline", null, box, text);
+}
+
+export function table(columns, rows) {
+  const head = h("tr", null, columns.map((column) => h("th", { scope: "col" }, column)));
+  const body = rows.map((cells) => h("tr", null, cells.map((cell) => h("td", null, cell))));
+  return h("div.scrolls", { tabIndex: 0 }, h("table", null, h("thead", null, head), h("tbody", null, body)));
+}
+
+export const heading = (title, ...controls) => h("div.row", null, h("h2.grow", null, title), controls);
+export const percent = (share) => `${100 * share}%`;
+
+// Wraps an async function so that a slow answer never overwrites that of a later call.
+export function latest(load, show) {
+  let calls = 0;
+  return async (...given) => {
+    const call = ++calls;
+    const loaded = await load(...given);
+    if (call === calls) show(loaded);
+  };
+}
+
+export function openDialog(title, ...content) {
+  const close = h("button", { type: "button", onclick: () => dialog.close() }, "Close");
+  const dialog = h("dialog", { onclose: () => dialog.remove(), "aria-labelledby": "dialog-title" },
+    h("div.card", null, h("div.row", null, h("h2.grow", { id: "dialog-title" }, title), close), content));
+  dialog.onmousedown = (event) => event.target === dialog && dialog.close();
+  document.body.append(dialog);
+  dialog.showModal();
+  return dialog;
+}

@@ -1,0 +1,37 @@
+// What every view needs to know: the sensors, the classes and the gateway's clock.
+import { get } from "./api.js";
+import { h, percent } from "./dom.js";
+import { classText } from "./words.js";
+
+export const house = { sensors: [], labels: [], aheadMs: 0, scoreFloor: 0 };
+export const now = () => Date.now() + house.aheadMs;
+export const inUse = () => house.sensors.filter((sensor) => sensor.state !== "revoked");
+export const sensorOptions = (sensors) => sensors.map(({ id, name }) => [id, name]);
+export const classOptions = () => house.labels.map((label) => [label, classText(label)]);
+
+export async function loadHouse() {
+  const [sensors, classes] = await Promise.all([get("sensors"), get("classes")]);
+  Object.assign(house, { sensors, labels: classes.map((rule) => rule.label) });
+}
+
+// Steps of the golden angle keep any number of hues apart. Colour is never the only sign of a class.
+export const tint = (label) => ({ "--hue": 25 + 137.5 * house.labels.indexOf(label) });
+export const classChip = (label) => h("span.class", { style: tint(label) }, classText(label));
+
+export function meter({ label, score, threshold }) {
+  return h("span.meter", { style: { ...tint(label), "--score": percent(score), "--threshold": percent(threshold) } });
+}
+
+export function sensorState({ state, online, last_contact }) {
+  if (state === "revoked") return h("span.state", null, "Revoked");
+  if (state === "paused") return h("span.state.warn", null, "Paused");
+  if (online) return h("span.state.good", null, "Online");
+  return last_contact ? h("span.state.bad", null, "Offline") : h("span.state", null, "Never heard");
+}
+
+export function firstSteps() {
+  return h("div.empty.stack", null,
+    h("p", null, "No sensor is enrolled yet. To make a computer's microphone the first:"),
+    h("p", null, h("code", null, "earmark sensors add desk --out desk.key")),
+    h("p", null, h("code", null, `earmark listen --to ${location.origin} --key desk.key`)));
+}

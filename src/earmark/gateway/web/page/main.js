@@ -1,0 +1,90 @@
+// Shows the view that the address names, and keeps it fresh.
+import { address, get, send } from "./api.js";
+import { classesView } from "./classes.js";
+import { fill, latest } from "./dom.js";
+import { historyView } from "./history.js";
+import { house, loadHouse } from "./house.js";
+import { liveView } from "./live.js";
+import { sensorsView } from "./sensors.js";
+
+const VIEWS = { live: liveView, history: historyView, sensors: sensorsView, classes: classesView };
+const POLL_MS = 5000; // for near misses and sensors, which the stream does not carry
+const CALM_MS = 700; // between refreshes, however many events there are
+const TROUBLE = {
+  disk_full: "The disk is full, so no packets are being stored.",
+  unavailable: "The database cannot be written, so no packets are being stored.",
+};
+const $ = (id) => document.getElementById(id);
+let view, stream, faultTimer, refreshed = 0, news = false, pressed = false;
+
+const route = latest(
+  async () => {
+    const name = Object.hasOwn(VIEWS, location.hash.slice(1)) ? location.hash.slice(1) : "live";
+    await loadHouse();
+    return { name, ...(await VIEWS[name]()) };
+  },
+  (opened) => {
+    view = opened;
+    fill($("view"), view.content);
+    for (const link of document.querySelectorAll("nav a")) {
+      link.ariaCurrent = link.hash === `#${view.name}` ? "page" : null;
+      if (link.ariaCurrent) document.title = `${link.textContent} · earmark`;
+    }
+  },
+);
+
+function say(element, text) {
+  if (element.textContent !== text) element.textContent = text; // or screen readers repeat it
+}
+
+async function refresh() {
+  [news, refreshed] = [false, Date.now()];
+  let trouble = "";
+  try {
+    const status = await get("status");
+    house.aheadMs = Date.parse(status.now) - Date.now();
+    house.scoreFloor = status.score_floor;
+    if (status.state !== "ok") trouble = `${TROUBLE[status.state]} ${status.detail}`;
+    if (view) await loadHouse().then(() => view.refresh?.());
+    else await route();
+  } catch (error) {
+    trouble ||= `${error.message} This page tries again by itself.`;
+  }
+  say($("health"), trouble);
+}
+
+function listen() {
+  stream?.close();
+  if (document.hidden) return; // browsers allow six connections to a host, for all tabs together
+  stream = new EventSource(address("stream"));
+  stream.onopen = stream.onerror = ({ type }) => {
+    news = true;
+    $("link").className = type === "open" ? "state good" : "state warn";
+    say($("link"), type === "open" ? "Connected" : "Reconnecting");
+  };
+  for (const kind of ["event", "update", "alert"]) stream.addEventListener(kind, () => (news = true));
+}
+
+addEventListener("unhandledrejection", ({ reason }) => {
+  $("fault").textContent = reason.message;
+  clearTimeout(faultTimer);
+  faultTimer = setTimeout(() => ($("fault").textContent = ""), 8000);
+});
+// Redrawing between a press and its release would swallow the click.
+for (const type of ["pointerdown", "pointerup", "pointercancel", "contextmenu"]) {
+  addEventListener(type, (event) => (pressed = type === "pointerdown" && !event.target.closest("select")));
+}
+addEventListener("hashchange", () => route().then(() => scrollTo(0, 0)));
+document.addEventListener("visibilitychange", listen);
+$("log-out").onclick = () => send("POST", "logout").then(() => location.replace("login"));
+
+listen();
+await refresh();
+while (true) {
+  await new Promise((resume) => setTimeout(resume, CALM_MS));
+  view?.tick?.();
+  const due = Date.now() - refreshed > POLL_MS;
+  if (document.hidden || pressed || !(due || news)) continue;
+  if (due && stream.readyState === EventSource.CLOSED) listen();
+  await refresh();
+}

@@ -1,0 +1,70 @@
+// A block for each room, and in it a lane for each class that was heard there.
+import { fill, h } from "./dom.js";
+import { openEvidence } from "./evidence.js";
+import { classChip, inUse, now, sensorState, tint } from "./house.js";
+import { classText, duration, moment, plural, scoreText } from "./words.js";
+
+const MAX_ROOMS = 30;
+const TICK_SECONDS = [10, 15, 30, 60, 120, 600, 900, 1800, 3600, 7200, 10800, 14400, 21600, 43200];
+
+// Marks are placed by CSS, in seconds from `#origin`, so that the passing of time changes one number.
+export class Timeline {
+  element = h("div.timeline");
+  #axis = h("div.track.axis", { ariaHidden: true });
+  #origin = now();
+  #span;
+
+  show(pages, span) {
+    this.#span = span;
+    const start = now() - 1000 * span;
+    const sounds = pages.flatMap((page) => page.sounds).filter((sound) => Date.parse(sound.offset) > start);
+    const heard = Map.groupBy(sounds, (sound) => sound.room || sound.sensor);
+    const sensors = Map.groupBy(inUse(), (sensor) => sensor.room || sensor.name);
+    const rooms = [...new Set([...heard.keys(), ...sensors.keys()])];
+    const shown = rooms.slice(0, MAX_ROOMS).sort((a, b) => a.localeCompare(b));
+    const cut = Math.max(...pages.map((page) => (page.next ? Date.parse(page.sounds.at(-1).onset) : 0)));
+    fill(this.element,
+      h("div.lane", null, h("span"), this.#axis),
+      shown.map((room) => this.#room(room, sensors.get(room) ?? [], heard.get(room) ?? [])),
+      cut > start && h("p.note", null, `Too many to draw: some before ${moment(cut)} are only in History.`),
+      rooms.length > shown.length && h("p.note", null, `And ${plural(rooms.length - shown.length, "more room")}.`));
+    this.advance();
+  }
+
+  advance() {
+    const end = now(), start = end - 1000 * this.#span;
+    const fits = Math.max(3, (Math.min(innerWidth, 1160) - 200) / 130);
+    const step = 1000 * TICK_SECONDS.find((seconds) => this.#span / seconds <= fits);
+    const offset = 60_000 * new Date(start).getTimezoneOffset();
+    const first = Math.ceil((start - offset) / step) * step + offset;
+    const ticks = Array.from({ length: Math.ceil((end - first) / step) }, (_, index) => first + index * step);
+    const clock = { hour: "2-digit", minute: "2-digit", hour12: false, second: step < 60_000 ? "2-digit" : undefined };
+    fill(this.#axis, ticks.map((time) =>
+      h("span", { style: { "--at": this.#seconds(time) } }, new Date(time).toLocaleTimeString([], clock))));
+    const style = { "--start": this.#seconds(start), "--span": this.#span, "--tick": this.#seconds(first), "--step": step / 1000 };
+    Object.entries(style).forEach((pair) => this.element.style.setProperty(...pair));
+  }
+
+  #room(name, sensors, sounds) {
+    const lanes = [...Map.groupBy(sounds, (sound) => sound.label)].sort(([a], [b]) => a.localeCompare(b));
+    const worst = sensors.find((sensor) => !sensor.online || sensor.state !== "active") ?? sensors[0];
+    return h("section.room", null,
+      h("div.row", null, h("h3", null, name), worst && sensorState(worst)),
+      lanes.map(([label, marks]) => h("div.lane", { style: tint(label) },
+        classChip(label), h("div.track", null, marks.reverse().map((sound) => this.#mark(sound))))),
+      !lanes.length && h("div.lane", null, h("span.note", null, "No events"), h("div.track")));
+  }
+
+  // Marks are many and may be tiny, so the keyboard reaches the same sounds through the lists instead.
+  #mark(sound) {
+    const [at, until] = [sound.onset, sound.offset].map((time) => this.#seconds(Date.parse(time)));
+    const title = `${classText(sound.label)}${sound.kind === "events" ? "" : ", near miss"}, ` +
+      `${moment(sound.onset)}, ${duration(sound)}, score ${scoreText(sound.score)}`;
+    const style = { "--at": at, "--length": until - at };
+    return h(`button.mark.${sound.kind}`, { title, tabIndex: -1, style, onclick: () => openEvidence(sound) });
+  }
+
+  #seconds(time) {
+    return (time - this.#origin) / 1000;
+  }
+}

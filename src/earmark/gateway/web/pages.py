@@ -1,0 +1,42 @@
+"""The dashboard's files, and logging in and out."""
+
+from pathlib import Path
+from typing import Annotated
+
+from fastapi import APIRouter, Body, Depends, HTTPException, Request, Response
+from fastapi.responses import FileResponse, RedirectResponse
+
+from earmark.gateway.web.access import Access
+
+FOLDER = Path(__file__).parent / "page"
+# Not left to `mimetypes`: some systems call scripts plain text, and browsers then refuse them.
+KINDS = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+
+
+def routes(access: Access) -> APIRouter:
+    router = APIRouter(include_in_schema=False)
+    assets = {path.name: path for path in FOLDER.iterdir() if path.suffix in KINDS}
+
+    @router.get("/")
+    async def dashboard(request: Request) -> Response:
+        return FileResponse(FOLDER / "index.html") if access.logged_in(request) else RedirectResponse("login")
+
+    @router.get("/login")
+    async def login_page() -> Response:
+        return FileResponse(FOLDER / "login.html")
+
+    @router.get("/page/{name}")
+    async def asset(name: str) -> Response:
+        if name not in assets:
+            raise HTTPException(404)
+        return FileResponse(assets[name], media_type=KINDS[assets[name].suffix])
+
+    @router.post("/api/login", status_code=204)
+    async def log_in(request: Request, response: Response, token: Annotated[str, Body(embed=True)]) -> None:
+        access.log_in(request, response, token)
+
+    @router.post("/api/logout", status_code=204, dependencies=[Depends(access.guard)])
+    async def log_out(response: Response) -> None:
+        access.log_out(response)
+
+    return router
