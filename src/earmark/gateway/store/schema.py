@@ -119,6 +119,7 @@ events = sa.Table(
     sa.Index("events_by_time", "onset_ms", "id"),
     sa.Index("events_by_sensor", "sensor_id", "onset_ms"),
     sa.Index("events_by_label", "label", "onset_ms"),
+    sa.Index("events_by_sensor_and_label", "sensor_id", "label", "onset_ms"),
     sa.Index("events_by_boot", "boot_id", "offset_uptime_ms"),
     _partial_index("events_alerted", "sensor_id", "alerted_ms", where="alerted_ms IS NOT NULL"),
     sqlite_autoincrement=True,
@@ -130,8 +131,9 @@ candidates = sa.Table(
     metadata,
     *_sound_columns(),
     _required("missed", sa.Boolean),  # a near miss: it stayed below its threshold
-    sa.Index("candidates_by_time", "missed", "onset_ms", "id"),
-    sa.Index("candidates_by_label", "label", "onset_ms", "sensor_id", "score"),
+    sa.Index("candidates_by_time", "missed", "onset_ms", "id", "sensor_id"),
+    sa.Index("candidates_by_label", "label", "missed", "onset_ms", "id", "sensor_id", "score"),
+    sa.Index("candidates_by_sensor", "sensor_id", "missed", "onset_ms", "id", "label", "score"),
     sa.Index("candidates_by_boot", "boot_id", "offset_uptime_ms"),
     sqlite_autoincrement=True,
 )
