@@ -11,10 +11,11 @@ from earmark import __version__
 from earmark.errors import EarmarkError
 from earmark.gateway.service import Gateway
 from earmark.gateway.store.database import StoreError
-from earmark.gateway.web import intake, pages
+from earmark.gateway.web import pages
 from earmark.gateway.web.access import Access
 from earmark.gateway.web.api import classes, days, events, evidence, export, sensors, status, stream
 from earmark.gateway.web.api.shapes import Fault
+from earmark.gateway.web.intake import PacketIntake
 from earmark.link.wire import MAX_BODY_BYTES
 
 API = (export, events, evidence, stream, days, sensors, classes, status)
@@ -45,13 +46,13 @@ def create_app(gateway: Gateway, token: str, closing: threading.Event) -> ASGIAp
     )
     access = Access(token)
     app.state.gateway, app.state.closing, app.state.streams = gateway, closing, set()
-    app.include_router(intake.routes(gateway))
+    app.include_router(status.open_router)
     app.include_router(pages.routes(access), dependencies=[Depends(access.throttle)])
     for module in API:
         app.include_router(
             module.router, prefix="/api", dependencies=[Depends(access.throttle), Depends(access.guard)]
         )
-    return _with_headers(app)
+    return PacketIntake(_with_headers(app), gateway)
 
 
 def _with_headers(app: ASGIApp) -> ASGIApp:

@@ -1,39 +1,62 @@
-"""The routes that need no token: packets, which prove their own origin, and the health check."""
+"""`POST /api/packets`. It needs no token, as packets prove their own origin."""
 
 import asyncio
 
-from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi import HTTPException, Request, Response
+from fastapi.responses import JSONResponse
 from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from earmark.gateway.service import Gateway
 from earmark.gateway.web.limits import RateLimit
-from earmark.link.wire import pack_receipts, unpack_body
+from earmark.link.wire import MAX_BODY_BYTES, Envelope, pack_receipts, unpack_body
 
-BINARY = {"requestBody": {"required": True, "content": {"application/octet-stream": {}}}}
+PATH = "/api/packets"
+OPENAPI = {
+    "post": {
+        "operationId": "post_packets",
+        "summary": "Post Packets",
+        "tags": ["gateway"],
+        "requestBody": {"required": True, "content": {"application/octet-stream": {}}},
+        "responses": {
+            "200": {"description": "A receipt for each packet, once it is on disk or refused"},
+            "4XX": {"description": "The body is malformed or too large, or there were too many"},
+        },
+    }
+}
 
 
-def routes(gateway: Gateway) -> APIRouter:
-    # Behind a proxy, all sensors share one address and may reconnect at the same moment.
-    router, rate = APIRouter(), RateLimit(per_second=1000, burst=4000)
+class PacketIntake:
+    """It stands in front of the app, as FastAPI's routing would add a sixth to the cost of each packet."""
 
-    @router.post("/api/packets", openapi_extra=BINARY)
-    async def post_packets(request: Request) -> Response:
-        """Sealed packets in, and a receipt for each out, once they are on disk."""
-        rate.admit(request)
+    def __init__(self, app: ASGIApp, gateway: Gateway) -> None:
+        self._app, self._gateway = app, gateway
+        # Behind a proxy, all sensors may share one address and reconnect at the same moment.
+        self._rate = RateLimit(per_second=1000, burst=4000)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["path"] != PATH or scope["method"] != "POST":
+            return await self._app(scope, receive, send)
         try:
-            envelopes = unpack_body(await request.body())
-        except (ValueError, ClientDisconnect) as error:
-            raise HTTPException(400, str(error)) from error
-        receipts = await asyncio.wrap_future(gateway.submit(envelopes))
+            response = await self._take(Request(scope, receive))
+        except HTTPException as error:
+            response = JSONResponse({"detail": error.detail}, error.status_code, error.headers)
+        return await response(scope, receive, send)
+
+    async def _take(self, request: Request) -> Response:
+        self._rate.admit(request)
+        receipts = await asyncio.wrap_future(self._gateway.submit(await _envelopes(request)))
         if all(receipt.settled and not receipt.acknowledgement for receipt in receipts):
-            rate.charge(request, len(receipts))  # none was authentic
+            self._rate.charge(request, len(receipts))  # none was authentic
         return Response(pack_receipts(receipts), media_type="application/json")
 
-    @router.get("/healthz")
-    async def health(response: Response) -> dict[str, str]:
-        """200 while packets can be stored, and otherwise 503."""
-        state = gateway.health.state
-        response.status_code = 200 if state == "ok" else 503
-        return {"status": state}
 
-    return router
+async def _envelopes(request: Request) -> list[Envelope]:
+    body = b""
+    try:
+        async for chunk in request.stream():
+            if len(body := body + chunk) > MAX_BODY_BYTES:
+                raise HTTPException(413, f"a body has at most {MAX_BODY_BYTES} bytes")
+        return unpack_body(body)
+    except (ValueError, ClientDisconnect) as error:
+        raise HTTPException(400, str(error)) from error

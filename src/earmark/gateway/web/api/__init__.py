@@ -1,1 +1,1 @@
-"""The routes that need a token, one subject a file. docs/api.md describes them."""
+"""The JSON API, one subject a file. docs/api.md describes them."""

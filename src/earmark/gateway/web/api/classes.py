@@ -88,7 +88,8 @@ def change_class(
 @router.get("/firings")
 def count_firings(store: TheStore, trial: Annotated[Trial, Query()]) -> Firings:
     """How many sounds reached `threshold`, whatever was set then. Without `since`, in the last 7 days."""
-    reached = [candidates.c.score >= trial.threshold, *trial.conditions(candidates)]
+    either = candidates.c.missed.in_([False, True])  # so that the index can be followed past this column
+    reached = [either, candidates.c.score >= trial.threshold, *trial.conditions(candidates)]
     if not trial.since:
         reached.append(candidates.c.onset_ms >= now_ms() - WEEK_MS)
     with store.read() as db:

@@ -3,13 +3,14 @@
 from datetime import UTC, datetime
 from typing import Any
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, Field
 
 from earmark import __version__
 from earmark.gateway.store.rules import CANDIDATE_FLOOR
+from earmark.gateway.web import intake
 
-router = APIRouter(tags=["gateway"])
+router, open_router = APIRouter(tags=["gateway"]), APIRouter(tags=["gateway"])
 
 
 class Status(BaseModel):
@@ -18,6 +19,14 @@ class Status(BaseModel):
     state: str = Field(description="ok, disk_full or unavailable")
     detail: str
     score_floor: float = Field(description="Near misses are recorded from this score up")
+
+
+@open_router.get("/healthz")
+async def get_health(request: Request, response: Response) -> dict[str, str]:
+    """200 while packets can be stored, and otherwise 503. It needs no token."""
+    state = request.app.state.gateway.health.state
+    response.status_code = 200 if state == "ok" else 503
+    return {"status": state}
 
 
 @router.get("/status")
@@ -34,5 +43,5 @@ async def get_status(request: Request) -> Status:
 
 @router.get("/openapi.json")
 def get_openapi(request: Request) -> dict[str, Any]:
-    described: dict[str, Any] = request.app.openapi()
-    return described
+    described = request.app.openapi()
+    return {**described, "paths": {intake.PATH: intake.OPENAPI, **described["paths"]}}

@@ -16,9 +16,16 @@ export function h(tag, properties, ...children) {
 export function fill(element, ...children) {
   const key = element.contains(document.activeElement) && document.activeElement.dataset.key;
   element.replaceChildren(...children.flat(Infinity).filter((child) => child || child === 0));
-  if (key) element.querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus({ preventScroll: true });
+  refocus(element, key);
   return element;
 }
+
+function refocus(within, key) {
+  if (key) within.querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus({ preventScroll: true });
+}
+
+// Leaves alone what has not changed, so that a screen reader keeps its place.
+export const update = (element, child) => element.firstChild?.isEqualNode(child) || fill(element, child);
 
 export function select(name, options, onchange, chosen = "") {
   const items = options.map(([value, text]) => h("option", { value, selected: value == chosen }, text));
@@ -33,7 +40,7 @@ export function checkbox(text, checked, onchange, ariaLabel = null) {
 export function table(columns, rows) {
   const head = h("tr", null, columns.map((column) => h("th", { scope: "col" }, column)));
   const body = rows.map((cells) => h("tr", null, cells.map((cell) => h("td", null, cell))));
-  return h("div.scrolls", { tabIndex: 0 }, h("table", null, h("thead", null, head), h("tbody", null, body)));
+  return h("div.scrolls", { tabIndex: 0, "data-key": "table" }, h("table", null, h("thead", null, head), h("tbody", null, body)));
 }
 
 export const heading = (title, ...controls) => h("div.row", null, h("h2.grow", null, title), controls);
@@ -51,7 +58,12 @@ export function latest(load, show) {
 
 export function openDialog(title, ...content) {
   const close = h("button", { type: "button", onclick: () => dialog.close() }, "Close");
-  const dialog = h("dialog", { onclose: () => dialog.remove(), "aria-labelledby": "dialog-title" },
+  const opener = document.activeElement.dataset.key; // which may have been drawn again by the time it closes
+  const onclose = () => {
+    dialog.remove();
+    refocus(document, opener);
+  };
+  const dialog = h("dialog", { onclose, "aria-labelledby": "dialog-title" },
     h("div.card", null, h("div.row", null, h("h2.grow", { id: "dialog-title" }, title), close), content));
   dialog.onmousedown = (event) => event.target === dialog && dialog.close();
   document.body.append(dialog);

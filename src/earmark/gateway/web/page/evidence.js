@@ -3,7 +3,7 @@ import { get, send } from "./api.js";
 import { fill, h, openDialog, select } from "./dom.js";
 import { classChip, classOptions, meter } from "./house.js";
 import { spectrogram } from "./spectrogram.js";
-import { classText, duration, moment, place, scoreText } from "./words.js";
+import { duration, moment, place, scoreText } from "./words.js";
 
 const CONTENDERS = 5;
 
@@ -47,7 +47,7 @@ function verdict(sound, onLabelled) {
     const others = [["", "None of the classes"], ...classOptions().filter(([label]) => label !== sound.label)];
     const other = select("What it really was", others, save, sound.truth);
     other.dataset.key = "truth";
-    fill(row, h("span.grow", null, `Was it ${classText(sound.label).toLowerCase()}?`, h("span.note", null, " Events that you mark are kept for good.")),
+    fill(row, h("span.grow", null, "Is this right?", h("span.note", null, "Marked events are kept.")),
       toggle("Right", sound.truth === sound.label, sound.label), toggle("Wrong", wrong, ""), wrong && other);
   }
   draw();

@@ -14,8 +14,12 @@ export async function loadHouse() {
   Object.assign(house, { sensors, labels: classes.map((rule) => rule.label) });
 }
 
-// Steps of the golden angle keep any number of hues apart. Colour is never the only sign of a class.
-export const tint = (label) => ({ "--hue": 25 + 137.5 * house.labels.indexOf(label) });
+// Steps of the golden angle keep hues apart. Every eighth comes close again, and so gets another shade.
+export function tint(label) {
+  const place = house.labels.indexOf(label);
+  return { "--hue": 25 + 137.5 * place, "--shade": [0, 0.11, -0.11][Math.floor(place / 8) % 3] ?? 0 };
+}
+
 export const classChip = (label) => h("span.class", { style: tint(label) }, classText(label));
 
 export function meter({ label, score, threshold }) {

@@ -1,5 +1,5 @@
 // The timeline, with the latest events and near misses below it.
-import { checkbox, fill, h, heading, latest, select } from "./dom.js";
+import { checkbox, fill, h, heading, latest, select, update } from "./dom.js";
 import { firstSteps, house, now } from "./house.js";
 import { loadSounds, soundList } from "./sounds.js";
 import { Timeline } from "./timeline.js";
@@ -24,8 +24,8 @@ export async function liveView() {
     },
     ([events, misses, ...drawn]) => {
       timeline.show(drawn, span);
-      fill(eventList, soundList(events.sounds, "Nothing has been heard yet."));
-      fill(missList, soundList(misses.sounds, "None yet."));
+      update(eventList, soundList(events.sounds, "Nothing has been heard yet."));
+      update(missList, soundList(misses.sounds, "None yet."));
       fill(steps, !house.sensors.length && firstSteps());
       timeline.element.hidden = !house.sensors.length;
     },

@@ -10,12 +10,13 @@ import { sensorsView } from "./sensors.js";
 const VIEWS = { live: liveView, history: historyView, sensors: sensorsView, classes: classesView };
 const POLL_MS = 5000; // for near misses and sensors, which the stream does not carry
 const CALM_MS = 700; // between refreshes, however many events there are
+const REST = 5; // times as long as a refresh took, so that an open page leaves a busy gateway to its packets
 const TROUBLE = {
   disk_full: "The disk is full, so no packets are being stored.",
   unavailable: "The database cannot be written, so no packets are being stored.",
 };
 const $ = (id) => document.getElementById(id);
-let view, stream, faultTimer, refreshed = 0, news = false, pressed = false;
+let view, stream, faultTimer, refreshed = 0, took = 0, news = false, pressed = false;
 
 const route = latest(
   async () => {
@@ -38,7 +39,7 @@ function say(element, text) {
 }
 
 async function refresh() {
-  [news, refreshed] = [false, Date.now()];
+  [news, refreshed] = [false, performance.now()];
   let trouble = "";
   try {
     const status = await get("status");
@@ -51,6 +52,7 @@ async function refresh() {
     trouble ||= `${error.message} This page tries again by itself.`;
   }
   say($("health"), trouble);
+  took = performance.now() - refreshed;
 }
 
 function listen() {
@@ -83,8 +85,8 @@ await refresh();
 while (true) {
   await new Promise((resume) => setTimeout(resume, CALM_MS));
   view?.tick?.();
-  const due = Date.now() - refreshed > POLL_MS;
-  if (document.hidden || pressed || !(due || news)) continue;
-  if (due && stream.readyState === EventSource.CLOSED) listen();
+  const idle = performance.now() - refreshed;
+  if (document.hidden || pressed || idle < Math.max(news ? 0 : POLL_MS, Math.min(REST * took, POLL_MS))) continue;
+  if (idle > POLL_MS && stream.readyState === EventSource.CLOSED) listen();
   await refresh();
 }

@@ -1,6 +1,6 @@
 // Each sensor's health, its settings, and the packets that were refused.
 import { get, send } from "./api.js";
-import { fill, h, heading, openDialog, table } from "./dom.js";
+import { fill, h, heading, openDialog, table, update } from "./dom.js";
 import { firstSteps, house, loadHouse, now, sensorState } from "./house.js";
 import { ago, classText, count, moment, plural, size } from "./words.js";
 
@@ -40,7 +40,7 @@ export async function sensorsView() {
     const rows = (await get("refusals")).slice(0, 100).map(({ sensor_id, reason, packets, latest }) => [
       names.get(sensor_id) ?? "Unknown", [classText(reason), h("p.note", null, REASONS[reason])], count(packets), ago(latest, now()),
     ]);
-    fill(refused, rows.length ? table(["Claimed sensor", "Reason", "Packets", "Latest"], rows) : h("p.empty", null, "None."));
+    update(refused, rows.length ? table(["Claimed sensor", "Reason", "Packets", "Latest"], rows) : h("p.empty", null, "None."));
   }
   await refresh();
   return {

@@ -1,4 +1,4 @@
-// A block for each room, and in it a lane for each class that was heard there.
+// A block for each room, and in it a lane for each class that fired there.
 import { fill, h } from "./dom.js";
 import { openEvidence } from "./evidence.js";
 import { classChip, inUse, now, sensorState, tint } from "./house.js";
@@ -46,13 +46,16 @@ export class Timeline {
   }
 
   #room(name, sensors, sounds) {
-    const lanes = [...Map.groupBy(sounds, (sound) => sound.label)].sort(([a], [b]) => a.localeCompare(b));
+    const fired = [...new Set(sounds.filter((sound) => sound.kind === "events").map((sound) => sound.label))].sort();
+    const others = sounds.filter((sound) => !fired.includes(sound.label));
+    const lane = (title, marks) =>
+      h("div.lane", null, title, h("div.track", null, marks.toReversed().map((sound) => this.#mark(sound))));
     const worst = sensors.find((sensor) => !sensor.online || sensor.state !== "active") ?? sensors[0];
     return h("section.room", null,
       h("div.row", null, h("h3", null, name), worst && sensorState(worst)),
-      lanes.map(([label, marks]) => h("div.lane", { style: tint(label) },
-        classChip(label), h("div.track", null, marks.reverse().map((sound) => this.#mark(sound))))),
-      !lanes.length && h("div.lane", null, h("span.note", null, "No events"), h("div.track")));
+      fired.map((label) => lane(classChip(label), sounds.filter((sound) => sound.label === label))),
+      others.length > 0 && lane(h("span.aside", null, "Near misses"), others),
+      !sounds.length && lane(h("span.aside", null, "No events"), []));
   }
 
   // Marks are many and may be tiny, so the keyboard reaches the same sounds through the lists instead.
@@ -60,7 +63,7 @@ export class Timeline {
     const [at, until] = [sound.onset, sound.offset].map((time) => this.#seconds(Date.parse(time)));
     const title = `${classText(sound.label)}${sound.kind === "events" ? "" : ", near miss"}, ` +
       `${moment(sound.onset)}, ${duration(sound)}, score ${scoreText(sound.score)}`;
-    const style = { "--at": at, "--length": until - at };
+    const style = { ...tint(sound.label), "--at": at, "--length": until - at };
     return h(`button.mark.${sound.kind}`, { title, tabIndex: -1, style, onclick: () => openEvidence(sound) });
   }
 
