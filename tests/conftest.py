@@ -4,7 +4,14 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-pytest_plugins = ["parts.bluez", "parts.camera", "parts.house", "parts.mosquitto"]
+pytest_plugins = [
+    "parts.bench",
+    "parts.postgresql",
+    "parts.bluez",
+    "parts.camera",
+    "parts.house",
+    "parts.mosquitto",
+]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
