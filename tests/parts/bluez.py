@@ -3,14 +3,16 @@
 import asyncio
 import subprocess
 import threading
+from collections import deque
 
 import pytest
 from dbus_fast import Message, MessageType, Variant
 from dbus_fast.aio import MessageBus
-
-from earmark.link.connection import ACKNOWLEDGEMENTS, PACKETS, SERVICE
 from parts.programs import program
 
+from earmark.link.connection import ACKNOWLEDGEMENTS, PACKETS, SERVICE
+
+DAEMON = "org.freedesktop.DBus"
 ADAPTER = "/org/bluez/hci0"
 BUS = """<busconfig><listen>unix:dir={}</listen><policy context="default">
 <allow own="*"/><allow send_destination="*"/><allow receive_sender="*"/></policy></busconfig>"""
@@ -80,21 +82,20 @@ class Peripheral:
 class BlueZ:
     def __init__(self, address):
         self.peripherals = [Peripheral(self, number) for number in range(2)]
-        self._scanning, self._loop = False, asyncio.new_event_loop()
+        self._scanning, self._closing, self._signals = False, False, deque()
+        self._loop = asyncio.new_event_loop()
         self._bus = self._loop.run_until_complete(self._connect(address))
-        self._advertising = self._loop.create_task(self._advertise())
-        self._thread = threading.Thread(target=self._loop.run_until_complete, args=[self._advertising])
+        self._thread = threading.Thread(target=self._loop.run_until_complete, args=[self._transmit()])
         self._thread.start()
 
     def changed(self, path, interface, properties):
         body = [f"org.bluez.{interface}", properties, []]
-        signal = Message.new_signal(
-            path, "org.freedesktop.DBus.Properties", "PropertiesChanged", "sa{sv}as", body
-        )
-        self._loop.call_soon_threadsafe(self._bus.send, signal)
+        signal = Message.new_signal(path, f"{DAEMON}.Properties", "PropertiesChanged", "sa{sv}as", body)
+        # BlueZ reports what a call has changed before it answers the call.
+        (self._bus.send if threading.current_thread() is self._thread else self._signals.append)(signal)
 
     def close(self):
-        self._loop.call_soon_threadsafe(self._bus.disconnect)
+        self._closing = True
         self._thread.join()
         self._loop.close()
 
@@ -104,12 +105,18 @@ class BlueZ:
         await bus.request_name("org.bluez")
         return bus
 
-    async def _advertise(self):
-        while self._bus.connected:
+    async def _transmit(self):
+        while not self._closing:
             for peripheral in self.peripherals:
                 if self._scanning and not peripheral.connected:
                     self.changed(peripheral.path, "Device1", {"RSSI": Variant("n", -60)})
-            await asyncio.sleep(0.05)
+            while self._signals:
+                self._bus.send(self._signals.popleft())
+                await self._bus.call(
+                    Message(DAEMON, "/", f"{DAEMON}.Peer", "Ping")
+                )  # or its socket overflows
+            await asyncio.sleep(0.02)
+        self._bus.disconnect()
 
     def _called(self, message):
         if message.message_type != MessageType.METHOD_CALL:

@@ -6,6 +6,8 @@ from contextlib import ExitStack
 from itertools import chain
 
 import pytest
+import soundfile
+from parts.programs import free_port
 
 from earmark import Sensor, audio, detect
 from earmark.data import demo
@@ -17,7 +19,6 @@ from earmark.gateway.store.sensors import enrol
 from earmark.gateway.web.server import Server
 from earmark.link.wire import Envelope, now_ms
 from earmark.sensor.seal import Sealer, peek
-from parts.programs import free_port
 
 
 class House:
@@ -27,7 +28,9 @@ class House:
         self.key = None
 
     def start(self, *, mqtt="", bluetooth=False, **alerts):
-        settings = Settings(mqtt=MqttSettings(mqtt), bluetooth=BluetoothSettings(bluetooth), alerts=AlertSettings(**alerts))
+        settings = Settings(
+            mqtt=MqttSettings(mqtt), bluetooth=BluetoothSettings(bluetooth), alerts=AlertSettings(**alerts)
+        )
         self.gateway = gateway = self._running.enter_context(Gateway(self.folder / "data", settings))
         self.store = gateway.store
         self.key = self.key or enrol(self.store, "hall", room="Hall", out=self.key_file)
@@ -67,7 +70,9 @@ class House:
         """For each start of a sensor, in the form of `detected`."""
         starts = {}
         for row in read_events(self.store):
-            starts.setdefault(row.boot_id, []).append(_rounded(row.onset_uptime_ms, row.offset_uptime_ms, row))
+            starts.setdefault(row.boot_id, []).append(
+                _rounded(row.onset_uptime_ms, row.offset_uptime_ms, row)
+            )
         return [sorted(starts[boot]) for boot in sorted(starts)]
 
     def close(self):
@@ -97,4 +102,5 @@ def house(tmp_path):
 @pytest.fixture(scope="session")
 def soundscape(tmp_path_factory):
     demo.write(path := tmp_path_factory.mktemp("sound") / "soundscape.wav")
+    soundfile.write(path, audio.read(path, 16000), 16000)
     return path

@@ -8,7 +8,6 @@ from urllib.parse import quote
 import pytest
 from paho.mqtt.client import CallbackAPIVersion, Client, MQTTv5
 from paho.mqtt.subscribeoptions import SubscribeOptions
-
 from parts.programs import eventually, free_port, is_open, program
 
 
@@ -22,7 +21,7 @@ class Mosquitto:
         self.url = f"mqtt://{self.user}:{quote(self.password, safe='')}@127.0.0.1:{self.port}"
         self._passwords = folder / "passwords"
         subprocess.run(
-            [program("mosquitto_passwd"), "-bc", self._passwords, self.user, self.password], check=True
+            [program("mosquitto_passwd"), "-c", "-b", self._passwords, self.user, self.password], check=True
         )
 
     def start(self, *settings):

@@ -8,7 +8,7 @@ from bleak import BleakAdapter, BleakScanner
 from bleak.backends.device import BLEDevice
 from bleak.exc import BleakBluetoothNotAvailableError
 
-from earmark.link.connection import SERVICE, Connection, Take
+from earmark.link.connection import ANSWER_SECONDS, SERVICE, Connection, Take
 from earmark.link.outage import FIRST_PAUSE_SECONDS, Outage
 from earmark.link.wire import Envelope, Receipt
 
@@ -28,7 +28,7 @@ class Central:
         """Until `stopping` is set. It outlasts an adapter that is missing, off or restarted."""
 
         async def until_stopped() -> None:
-            search = asyncio.create_task(self._search())
+            search = asyncio.create_task(self._search(stopping))
             while not (stopping.is_set() or search.done()):
                 await asyncio.sleep(0.2)
             search.cancel()
@@ -43,30 +43,34 @@ class Central:
             for connection in list(self._connections.values()):
                 connection.acknowledge(envelope.sealed, receipt.acknowledgement)
 
-    async def _search(self) -> None:
+    async def _search(self, stopping: threading.Event) -> None:
         outage = Outage("Bluetooth")
         async with asyncio.TaskGroup() as tasks:
             while True:
                 try:
-                    device = await self._find()
+                    async with asyncio.timeout(SCAN_SECONDS + ANSWER_SECONDS):
+                        device = await self._find(outage)
                 except Exception as error:  # each platform's stack has its own
+                    if stopping.is_set():  # the error took the cancellation's place
+                        raise asyncio.CancelledError from error
                     await asyncio.sleep(outage.failed(_cause(error)))
                     continue
-                outage.over()
                 if device and len(self._connections) < MAX_CONNECTIONS:
                     self._connections[device.address] = connection = Connection(device)
                     tasks.create_task(self._keep(device.address, connection))
                     await connection.tried.wait()  # many adapters cannot scan or connect meanwhile
                 await asyncio.sleep(FIRST_PAUSE_SECONDS)
 
-    async def _find(self) -> BLEDevice | None:
+    async def _find(self, outage: Outage) -> BLEDevice | None:
         """A sensor with no connection yet. One that a killed process left connected does not advertise."""
         for device in await (await BleakAdapter.get()).get_connected_devices([SERVICE]):
             if device.address not in self._connections:
                 return device
-        return await BleakScanner.find_device_by_filter(
+        found = await BleakScanner.find_device_by_filter(
             lambda device, _: device.address not in self._connections, SCAN_SECONDS, service_uuids=[SERVICE]
         )
+        outage.over()
+        return found
 
     async def _keep(self, address: str, connection: Connection) -> None:
         if len(self._outages) > MAX_CONNECTIONS:

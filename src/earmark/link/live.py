@@ -2,9 +2,10 @@
 
 import ssl
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, count
 from queue import Empty, Full, Queue
 
 import av
@@ -16,7 +17,7 @@ from earmark.errors import EarmarkError, printable
 from earmark.link import urls
 from earmark.link.outage import Outage, Unreachable
 
-STALL_SECONDS = 10.0
+STALL_SECONDS = 15.0  # longer than a playlist's segment
 SCHEMES = ("rtsp", "rtsps", "rtmp", "rtmps", "http", "https", "tcp", "udp", "rtp", "srt")
 LASTING = (
     av.HTTPUnauthorizedError,
@@ -89,15 +90,20 @@ def stream_blocks(url: str, rate: int) -> Iterator[Samples]:
             if not 0 < 0.95 * (container.duration or 0) / av.time_base <= heard / rate:
                 raise Unreachable("the stream ended")
     except av.ExitError:
-        raise Unreachable(f"no sound for {STALL_SECONDS:g} s") from None
+        raise _stalled() from None
     except av.FFmpegError as error:  # its own message holds the URL
         raise (Mistaken if isinstance(error, LASTING) else Unreachable)(str(error.strerror).lower()) from None
 
 
 def _frames(container: av.container.InputContainer) -> Iterator[av.AudioFrame]:
-    for packet in container.demux(container.streams.audio[0]):
+    sound, heard = container.streams.audio[0], time.monotonic()
+    for packet in container.demux():  # of every track, as pictures may go on without sound
         with suppress(av.InvalidDataError):  # a lost datagram spoils one frame
-            yield from packet.decode()
+            for frame in sound.decode(packet) if packet.stream == sound else ():
+                yield frame
+                heard = time.monotonic()
+        if time.monotonic() - heard > STALL_SECONDS:
+            raise _stalled()
 
 
 def microphone_blocks(device: str, rate: int) -> Iterator[Samples]:
@@ -106,7 +112,7 @@ def microphone_blocks(device: str, rate: int) -> Iterator[Samples]:
         import sounddevice
     except OSError as error:
         raise Mistaken("needs PortAudio; on Debian, apt install libportaudio2") from error
-    pieces: Queue[Samples] = Queue(100)
+    pieces, about = Queue[Samples](100), None
 
     def take(pcm: Samples, *_: object) -> None:
         with suppress(Full):
@@ -116,17 +122,28 @@ def microphone_blocks(device: str, rate: int) -> Iterator[Samples]:
         about = sounddevice.query_devices(device or None, "input")
         channels, own_rate = min(2, about["max_input_channels"]), int(about["default_samplerate"])
         with sounddevice.InputStream(own_rate, own_rate // 10, about["index"], channels, callback=take):
-            yield from _mono(iter(lambda: pieces.get(timeout=STALL_SECONDS), None), own_rate, channels, rate)
+            yield from _mono((pieces.get(timeout=STALL_SECONDS) for _ in count()), own_rate, channels, rate)
     except Empty:
-        raise Unreachable(f"no sound for {STALL_SECONDS:g} s") from None
+        raise _stalled() from None
     except (sounddevice.PortAudioError, ValueError) as error:
+        cause = (
+            str(error.args[0]).partition("\n")[0].lower()
+            if about
+            else "need exactly one input of that name"
+            if device
+            else "none found"
+        )
         names = [each["name"] for each in sounddevice.query_devices() if each["max_input_channels"]]
         # PortAudio lists devices only when it starts, and one that is plugged in again may have moved.
         sounddevice._terminate()
         sounddevice._initialize()
-        raise Mistaken(f"cannot be opened (inputs: {', '.join(names) or 'none'})") from error
+        raise Mistaken(f"{cause} (inputs: {', '.join(names) or 'none'})") from error
 
 
 def _mono(pcm: Iterable[Samples], source_rate: int, channels: int, rate: int) -> Iterator[Samples]:
     pieces = _mix((np.nan_to_num(piece).clip(-16, 16) for piece in pcm if len(piece)), channels)
     return pieces if source_rate == rate else _resample(pieces, source_rate, rate)
+
+
+def _stalled() -> Unreachable:
+    return Unreachable(f"no sound for {STALL_SECONDS:g} s")

@@ -11,7 +11,9 @@ from earmark.gateway.store.sensors import SensorInfo
 from earmark.sensor.policy import LONGEST_SKIP_MS
 
 DISCOVERY = "homeassistant"
-OFF_DELAY_SECONDS = LONGEST_SKIP_MS // 1000 + 10  # a sensor may be that quiet about a steady sound
+RENEW_SECONDS = 5  # between two ONs for one lasting sound
+# Longer than a sensor may be quiet about a steady sound.
+OFF_DELAY_SECONDS = LONGEST_SKIP_MS // 1000 + RENEW_SECONDS + 10
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,82 @@
+"""A sender against a gateway that answers as the test says."""
+
+from contextlib import closing
+from types import SimpleNamespace
+
+import pytest
+
+from earmark import load_model
+from earmark.errors import EarmarkError
+from earmark.link import wire
+from earmark.link.courier import deliver
+from earmark.link.listener import Listener
+from earmark.link.outage import Unreachable
+from earmark.link.spool import Spool
+from earmark.link.wire import Envelope, Reason, Receipt, Status
+from earmark.sensor.keyfile import SensorKey
+from earmark.sensor.packet import Packet
+from earmark.sensor.seal import Sealer, acknowledgement, peek
+
+KEY = SensorKey(1, "hall", bytes(range(32)))
+
+
+def stored(envelope, key=KEY.key):
+    return Receipt(Status.STORED, None, acknowledgement(peek(envelope.sealed), key))
+
+
+def refused(reason):
+    return lambda _: Receipt(Status.REFUSED, reason)
+
+
+def away(_):
+    raise Unreachable("connection refused")
+
+
+@pytest.fixture
+def spool():
+    sealer = Sealer(KEY.key, sensor=KEY.sensor)
+    with closing(Spool(None)) as spool:
+        spool.put(Envelope(sealer.seal(Packet(half=0, sequence=0, uptime_ms=n)), n) for n in range(3))
+        yield spool
+
+
+def send(spool, *answers):
+    """The times in each body."""
+    bodies, answers = [], iter(answers)
+
+    def exchange(body):
+        bodies.append([each.received_ms for each in wire.unpack_body(body)])
+        return wire.pack_receipts(filter(None, map(next(answers), wire.unpack_body(body))))
+
+    uplink = SimpleNamespace(name="gateway", exchange=exchange)
+    deliver(spool, uplink, fill=lambda _: None, settle=Listener(load_model(), KEY, spool).settle)
+    return bodies
+
+
+def test_only_the_keys_holder_can_make_it_forget(spool, caplog):
+    liars = [lambda _: Receipt(Status.STORED), lambda each: stored(each, bytes(32))]
+    assert send(spool, *liars, stored) == [[0, 1, 2]] * 3
+    assert "not made with the key" in caplog.text
+
+
+def test_passing_faults_are_waited_out_and_each_is_told_once(spool, caplog):
+    assert send(spool, away, away, refused(Reason.UNAVAILABLE), stored) == [[0, 1, 2]] * 4
+    assert caplog.messages == [
+        "gateway: connection refused; trying again",
+        "gateway: the gateway cannot store packets; trying again",
+        "gateway: working again",
+    ]
+
+
+def test_only_what_was_not_taken_goes_again(spool):
+    def partly(envelope):
+        return refused(Reason.BUSY)(envelope) if envelope.received_ms == 1 else stored(envelope)
+
+    assert send(spool, partly, stored) == [[0, 1, 2], [1]]
+
+
+@pytest.mark.parametrize("answer", [refused(Reason.REVOKED), refused(Reason.PAUSED), lambda _: None])
+def test_a_lasting_fault_ends_it_and_loses_nothing(spool, answer):
+    with pytest.raises(EarmarkError):
+        send(spool, answer)
+    assert len(spool) == 3
