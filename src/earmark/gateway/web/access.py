@@ -47,10 +47,12 @@ class Access:
         self._sessions = Fernet(base64.urlsafe_b64encode(hmac.digest(self._token, b"sessions", "sha256")))
         # Browsers share cookies between ports, and the demo may run beside a real gateway.
         self._cookie = f"earmark-{hashlib.sha256(self._token).hexdigest()[:8]}"
-        self._rate = RateLimit(per_second=100, burst=400)
+        # Apart, so that a stranger behind the same proxy cannot use up the owner's share.
+        self._owners, self._strangers = (RateLimit(per_second=100, burst=400) for _ in range(2))
 
-    async def throttle(self, request: Request) -> None:
-        self._rate.admit(request)
+    async def throttle(self, request: Request, bearer: Bearer) -> None:
+        known = self._is_token(bearer.credentials) if bearer else self.logged_in(request)
+        (self._owners if known else self._strangers).admit(request)
 
     async def guard(self, request: Request, bearer: Bearer) -> None:
         if bearer:
@@ -75,9 +77,12 @@ class Access:
     def log_out(self, response: Response) -> None:
         response.delete_cookie(self._cookie)
 
+    def _is_token(self, text: str) -> bool:
+        return hmac.compare_digest(text.encode(errors="replace"), self._token)
+
     def _check_token(self, request: Request, token: str) -> None:
-        if not hmac.compare_digest(token.encode(errors="replace"), self._token):
-            self._rate.charge(request, WRONG_TOKEN_COST)
+        if not self._is_token(token):
+            self._strangers.charge(request, WRONG_TOKEN_COST)
             raise _unauthorised("that is not this gateway's token")
 
 

@@ -30,7 +30,7 @@ class Day(BaseModel):
 @router.get("/days")
 def count_by_day(store: TheStore, period: Annotated[Period, Query()]) -> list[Day]:
     """Oldest first. Days run from midnight to midnight in `zone`, so some have 23 or 25 hours."""
-    today = dt.datetime.now(period.zone).date()
+    today = _today(period.zone)
     dates = [today + dt.timedelta(days) for days in range(1 - period.days, 2)]
     midnights = [to_ms(dt.datetime.combine(date, dt.time(), period.zone)) for date in dates]
     # Counting one run of the index for each class and day is several times faster than GROUP BY.
@@ -46,6 +46,10 @@ def count_by_day(store: TheStore, period: Annotated[Period, Query()]) -> list[Da
             )
             for date, (start, end) in zip(dates, pairwise(midnights), strict=False)
         ]
+
+
+def _today(zone: ZoneInfo) -> dt.date:
+    return dt.datetime.now(zone).date()
 
 
 def _labels() -> sa.CTE:

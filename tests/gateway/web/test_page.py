@@ -1,0 +1,186 @@
+"""The dashboard in Chromium. Any script error, policy violation or request to another host fails a test."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from earmark.gateway.pipeline.intake import Health
+from earmark.gateway.service import Gateway
+from earmark.gateway.store.sensors import rename, set_room
+from earmark.link.wire import Envelope, now_ms
+from parts.programs import program
+
+QUIET = ("background-networking", "component-update", "sync", "quic", "gpu")
+VIEWS = {"Live": "Timeline", "History": "Events by day", "Sensors": "Refused packets", "Classes": "Classes"}
+MARKUP = "<img src=x onerror=alert(1)>" + "W" * 36
+
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = program("chromium")
+    with sync_playwright() as playwright:
+        flags = ["--no-first-run", *(f"--disable-{feature}" for feature in QUIET)]
+        yield playwright.chromium.launch(executable_path=path, args=flags)
+
+
+@pytest.fixture
+def page(browser, site):
+    faults, requests = [], []
+    with browser.new_context(locale="en-GB", timezone_id="Asia/Tokyo") as context:
+        page = context.new_page()
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", lambda line: line.type == "error" and faults.append(line.text))
+        page.on("request", lambda request: requests.append(request.url))
+        yield page
+    assert [fault for fault in faults if "Failed to load resource" not in str(fault)] == []
+    assert all(url.startswith(f"{site.server.url}/") and site.server.token not in url for url in requests)
+
+
+def show(page, site, view="Live"):
+    if not page.url.startswith(site.server.url):
+        page.goto(site.server.login_link)
+    page.get_by_role("link", name=view).click()
+    expect(page.get_by_role("heading", name=VIEWS[view])).to_be_visible()
+
+
+def button(within, name):
+    return within.get_by_role("button", name=name, exact=True)
+
+
+def test_logging_in_and_out(page, site):
+    page.goto(site.server.url)
+    page.get_by_label("Token").fill("wrong")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_have_text("That is not this gateway's token.")
+    page.get_by_label("Token").fill(f"{site.server.token} ")
+    page.keyboard.press("Enter")
+    button(page, "Log out").click()
+    expect(page.get_by_label("Token")).to_be_visible()
+    page.goto(site.server.url)
+    expect(page).to_have_url(f"{site.server.url}/login")
+
+
+def test_events_appear_live_in_their_room_and_open_with_their_spectrogram(page, site):
+    show(page, site)
+    expect(page.get_by_role("status")).to_have_text("Connected")
+    site.hear(site.hob)
+    events = site.get("events")["events"]
+    hall, kitchen = (
+        page.locator(".room", has_text=room).locator(".mark.events") for room in ("Hall", "Kitchen")
+    )
+    expect(kitchen).to_have_count(len(events))
+    expect(hall).to_have_count(0)
+
+    latest = page.locator(f'[data-key="events-{events[0]["id"]}"]')
+    latest.press("Enter")
+    dialog = page.get_by_role("dialog")
+    expect(dialog.locator(".contenders li")).to_have_count(5)
+    assert dialog.locator(".selected .on").count() > 0
+    shades = "canvas => new Set(canvas.getContext('2d').getImageData(0, 0, 64, 64).data).size"
+    assert dialog.locator("canvas").first.evaluate(shades) > 30
+    button(dialog, "Wrong").click()
+    dialog.get_by_label("What it really was").select_option("cat")
+    expect(latest).to_contain_text("Was cat")
+    assert site.get(f"events/{events[0]['id']}")["truth"] == "cat"
+    page.keyboard.press("Escape")
+    expect(latest).to_be_focused()
+
+
+def test_a_near_miss_says_why_it_did_not_fire(page, site):
+    site.invent({"score": 0.499}, missed=True)
+    show(page, site)
+    page.get_by_label("Hold").check()
+    page.locator(".mark.near-misses").click()
+    expect(page.get_by_role("dialog")).to_contain_text("This did not fire: it scored 0.49, and needed 0.50.")
+    expect(page.get_by_role("dialog")).to_contain_text("Its packets are no longer stored.")
+
+
+def test_history_counts_filters_pages_and_exports(page, site):
+    site.invent(*[{}] * 60, *[{"label": "cat", "onset_ms": now_ms() - 3 * 86_400_000}] * 2)
+    show(page, site, "History")
+    rows = page.locator(".sounds li")
+    expect(rows).to_have_count(50)
+    button(page, "Show older").click()
+    expect(rows).to_have_count(62)
+    page.get_by_role("button", name=re.compile(": 2 events$")).click()
+    expect(rows).to_have_count(2)
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Export CSV").click()
+    _, *lines = download.value.path().read_text("utf-8").splitlines()
+    assert len(lines) == 2 and all("+09:00,Hall,door,cat" in line for line in lines)
+    page.get_by_label("Class", exact=True).select_option("dog")
+    expect(page.get_by_text("Nothing matches.")).to_be_visible()
+
+
+def test_sensors_show_their_health_and_can_be_changed(page, site):
+    sent = site.envelopes()
+    site.post([sent[0], sent[3], Envelope(sent[1].sealed[:-1], 0)])
+    show(page, site, "Sensors")
+    expect(page.locator(".sensor", has_text="door")).to_contain_text("Lost50.0%2 packets")
+    expect(page.get_by_role("row", name="door Wrong key")).to_be_visible()
+    button(page, "Edit door").click()
+    page.get_by_label("Name").fill("hob")
+    page.get_by_label("Paused").check()
+    button(page, "Save").click()
+    expect(page.get_by_role("dialog")).to_contain_text("a sensor has this name already")
+    page.get_by_label("Name").fill("porch")
+    button(page, "Save").click()
+    expect(page.locator(".sensor", has_text="porch")).to_contain_text("Paused")
+    button(page, "Edit porch").click()
+    page.once("dialog", lambda question: question.accept())
+    button(page, "Revoke").click()
+    expect(page.locator(".sensor", has_text="porch")).to_contain_text("Revoked")
+
+
+def test_a_slider_shows_what_would_have_fired_and_changes_nothing_until_saved(page, site):
+    def rule(**scope):
+        return next(each for each in site.get("classes", **scope) if each["label"] == "dog")
+
+    site.invent({"score": 0.3}, {"score": 0.35}, {"score": 0.35, "sensor_id": 2}, missed=True)
+    usual = rule()
+    show(page, site, "Classes")
+    row, slider = page.locator(".rules li", has_text="Dog"), page.get_by_label("Dog threshold")
+    slider.fill("0.3")
+    expect(row).to_contain_text("3 times last week")
+    page.get_by_label("Sensor").select_option(label="door")
+    expect(button(page, "Save Dog")).to_be_hidden()
+    slider.fill("0.31")
+    expect(row).to_contain_text("1 time last week")
+    page.get_by_label("Dog on").uncheck()
+    page.get_by_label("Dog alert", exact=True).check()
+    assert rule(sensor_id=1) == usual
+    button(page, "Save Dog").click()
+    expect(button(page, "Reset Dog")).to_be_visible()
+    assert rule(sensor_id=1).items() >= {"threshold": 0.31, "enabled": False, "alert": True}.items()
+    assert rule(sensor_id=2)["threshold"] == usual["threshold"]
+    button(page, "Reset Dog").click()
+    expect(page.get_by_label("Dog on")).to_be_checked()
+    assert rule(sensor_id=1) == usual
+
+
+def test_on_a_small_dark_phone_names_stay_text_and_everything_fits_and_has_a_name(page, site):
+    rename(site.store, 1, MARKUP)
+    set_room(site.store, 1, MARKUP[::-1])
+    site.hear()
+    page.set_viewport_size({"width": 340, "height": 640})
+    page.emulate_media(color_scheme="dark")
+    for view in VIEWS:
+        show(page, site, view)
+        expect(page.locator("main")).to_contain_text(MARKUP)
+        expect(page.locator("main img")).to_have_count(0)
+        assert page.evaluate("document.documentElement.scrollWidth") <= 340, view
+        controls = "button|link|checkbox|slider|combobox|textbox|searchbox"
+        assert not re.search(rf'- ({controls})(?! ")', page.locator("body").aria_snapshot()), view
+    expect(page.locator("body")).to_have_css("background-color", "rgb(13, 17, 23)")
+
+
+def test_trouble_is_shown_and_clears_by_itself(page, site, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(Gateway, "health", Health("disk_full", "earmark.db: no room"))
+        show(page, site)
+        expect(page.get_by_role("alert")).to_contain_text("The disk is full")
+    site.hear()
+    expect(page.get_by_role("alert")).to_have_count(0)

@@ -1,0 +1,112 @@
+import socket
+import ssl
+import subprocess
+from types import SimpleNamespace
+
+import httpx
+import pytest
+from fastapi import HTTPException
+
+from earmark.errors import EarmarkError
+from earmark.gateway.pipeline.intake import Health
+from earmark.gateway.service import Gateway
+from earmark.gateway.web import limits
+from earmark.gateway.web.server import Server
+from earmark.link.wire import MAX_BODY_BYTES, MAX_ENVELOPES, Envelope, Reason, Status, pack_body
+from parts.programs import program
+
+
+def test_packets_need_no_token_and_each_gets_a_receipt(site):
+    first, *_ = envelopes = site.envelopes()
+    assert {receipt.status for receipt in site.post(envelopes)} == {Status.STORED}
+    again, altered = site.post([first, Envelope(first.sealed[:-1], first.received_ms)])
+    assert (again.status, altered.reason) == (Status.DUPLICATE, Reason.WRONG_KEY)
+    assert site.post([]) == []
+
+
+def test_bad_and_large_bodies_are_refused(site):
+    for body in b"", b"\x09", b"\x01\xff":
+        assert site.stranger.post("/api/packets", content=body).status_code == 400
+    for path in "/api/packets", "/api/login":
+        assert site.stranger.post(path, content=bytes(MAX_BODY_BYTES + 1)).status_code == 413
+        assert site.stranger.post(path, content=iter([bytes(MAX_BODY_BYTES)] * 2)).status_code == 413
+    json = {"Content-Type": "application/json"}
+    for body in b"[" * 20_000, b"\xff", b'{"token": "\\ud800"}', b'{"token": 1}':
+        assert site.stranger.post("/api/login", content=body, headers=json).is_client_error
+
+
+def test_large_headers_are_refused(site):
+    with socket.create_connection(("127.0.0.1", site.server.port), 60) as client:
+        client.sendall(b"GET /healthz HTTP/1.1\r\nCookie: " + b"a" * limits.MAX_HEAD_BYTES)
+        assert client.recv(100).startswith(b"HTTP/1.1 400")
+
+
+@pytest.mark.parametrize("start", [b"", b"POST /api/packets HTTP/1.1\r\nContent-Length: 9\r\n\r\n\x01"])
+def test_a_request_that_stalls_is_cut_off(site, monkeypatch, caplog, start):
+    monkeypatch.setattr(limits, "REQUEST_SECONDS", 0.05)
+    with socket.create_connection(("127.0.0.1", site.server.port), 60) as client:
+        client.sendall(start)
+        assert client.recv(100) == b""
+    assert not caplog.records
+
+
+def test_the_rate_is_limited_for_each_address_alone():
+    clock = SimpleNamespace(now=0.0)
+    limit = limits.RateLimit(per_second=4, burst=8, clock=lambda: clock.now)
+
+    def admitted(host):
+        for count in range(100):
+            try:
+                limit.admit(SimpleNamespace(client=SimpleNamespace(host=host)))
+            except HTTPException:
+                return count
+        return None
+
+    assert (admitted("one"), admitted("one"), admitted("other")) == (8, 0, 8)
+    clock.now += 1
+    assert admitted("one") == 4
+    clock.now += 1000
+    assert admitted("one") == 8
+
+
+def test_guessing_tokens_is_slowed_and_holds_up_neither_sensors_nor_the_owner(site):
+    guesses = (site.stranger.post("/api/login", json={"token": "guess"}) for _ in range(1000))
+    assert next(answer for answer in guesses if answer.status_code != 401).status_code == 429
+    assert site.get("status")["state"] == "ok"
+    assert {receipt.status for receipt in site.hear()} == {Status.STORED}
+
+
+def test_forged_packets_count_against_the_rate_and_authentic_ones_do_not(site):
+    repeats = [site.envelopes()[0]] * MAX_ENVELOPES
+    for _ in range(60):
+        assert len(site.post(repeats)) == MAX_ENVELOPES
+    forged = pack_body([Envelope(b"forged", 0)] * MAX_ENVELOPES)
+    assert any(site.stranger.post("/api/packets", content=forged).status_code == 429 for _ in range(1000))
+
+
+def test_health_tells_strangers_the_state_but_not_the_path(site, monkeypatch):
+    monkeypatch.setattr(Gateway, "health", Health("disk_full", "/home/ada/earmark.db: full"))
+    answer = site.stranger.get("/healthz")
+    assert (answer.status_code, answer.json()) == (503, {"status": "disk_full"})
+    assert site.get("status")["detail"] == "/home/ada/earmark.db: full"
+
+
+def test_a_port_that_is_taken_is_one_line(site):
+    with pytest.raises(EarmarkError, match=f"127.0.0.1:{site.server.port}: address already in use"):
+        Server(site.gateway, port=site.server.port)
+
+
+def test_tls(site, tmp_path):
+    certificate, key = tmp_path / "certificate.pem", tmp_path / "key.pem"
+    with pytest.raises(EarmarkError, match=r"certificate\.pem: no such file"):
+        Server(site.gateway, certificate=certificate, private_key=key)
+    request = "req -x509 -newkey ed25519 -nodes -subj /CN=gateway -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run([program("openssl"), *request.split(), "-out", certificate, "-keyout", key], check=True)
+    with pytest.raises(EarmarkError, match="need a PEM certificate and its own key"):
+        Server(site.gateway, certificate=key, private_key=certificate)
+    with Server(site.gateway, certificate=certificate, private_key=key) as server:
+        trust = ssl.create_default_context(cafile=certificate)
+        answer = httpx.post(
+            f"{server.url}/api/login", json={"token": server.token}, verify=trust, trust_env=False
+        )
+    assert server.url.startswith("https://") and "Secure" in answer.headers["set-cookie"]
