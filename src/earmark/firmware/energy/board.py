@@ -1,12 +1,27 @@
 """What a board draws. The defaults are SEDAC's Table 1: an Arduino Nano 33 BLE with a VM1010 microphone."""
 
-from dataclasses import dataclass
+import tomllib
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from earmark.errors import blame
+from earmark.sensor.policy import Listening
+from earmark.settings import parse, require
+
+FORMAT = 1
+MAX_BYTES = 16 * 1024
+MAY_BE_ZERO = ("standby_ua", "link_uc", "wake_ms", "restart_mj", "restart_seconds", "leakage_ua", "low_volts")
+VOLTS_PER_STEP = 0.025  # of a packet's battery reading
 
 Millijoules = float
+Milliwatts = float
 
 
 @dataclass(frozen=True)
 class Board:
+    """docs/energy.md says what each figure means, and which are measured and which assumed."""
+
+    format: int = FORMAT
     volts: float = 3.3
     clock_mhz: float = 64.0
     cycles_per_instruction: float = 1.5
@@ -16,6 +31,56 @@ class Board:
     radio_ma: float = 8.77
     radio_bytes_per_second: float = 40000.0
     standby_ua: float = 40.0
+
+    # What the paper leaves out.
+    link_uc: float = 6.0
+    link_seconds: float = 1.0
+    wake_db_spl: float = 65.0
+    full_scale_db_spl: float = 100.0
+    wake_ms: int = 5
+    restart_mj: float = 15.0
+    restart_seconds: float = 2.0
+
+    # The supply.
+    battery_mah: float = 1000.0
+    farads: float = 0.1
+    full_volts: float = 5.0
+    low_volts: float = 4.0
+    restart_volts: float = 3.8
+    leakage_ua: float = 2.0
+    panel_ua_per_lux: float = 0.5
+
+    def __post_init__(self) -> None:
+        require(self.format == FORMAT, f"format {self.format} is not one that this earmark reads")
+        for name, value in asdict(self).items():
+            least = 0 if name in MAY_BE_ZERO else 1e-6
+            require(least <= value <= 1e9, f"{name} must be from {least:g} to 1e9, not {value}")
+        require(
+            self.volts < self.restart_volts <= self.full_volts, "needs volts < restart_volts <= full_volts"
+        )
+        require(self.sampling_8k_ma <= self.sampling_16k_ma, "needs sampling_8k_ma <= sampling_16k_ma")
+        require(self.wake_db_spl <= self.full_scale_db_spl, "needs wake_db_spl <= full_scale_db_spl")
+
+    @classmethod
+    def load(cls, path: Path) -> "Board":
+        """A TOML file of the figures that differ from the defaults."""
+        with blame(path, ValueError, OverflowError, RecursionError), path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+            require(len(content) <= MAX_BYTES, f"is larger than {MAX_BYTES} bytes")
+            return parse(cls, tomllib.loads(content.decode("utf-8-sig")))
+
+    @property
+    def standby_mw(self) -> Milliwatts:
+        return self.volts * self.standby_ua / 1000
+
+    @property
+    def link_mw(self) -> Milliwatts:
+        return self.volts * self.link_uc / self.link_seconds / 1000
+
+    @property
+    def wake_on_sound(self) -> Listening:
+        level = 2**15 * 10 ** ((self.wake_db_spl - self.full_scale_db_spl) / 20)
+        return Listening(max(1, round(level)), self.wake_ms, round(self.low_volts / VOLTS_PER_STEP), True)
 
     def sampling_mj(self, seconds: float, rate: int) -> Millijoules:
         """Above 8 kHz, on the line through the two measured rates."""

@@ -1,0 +1,104 @@
+"""Model a sensor's energy: a window's cost, days on a battery, and a day on solar power alone."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from earmark.cli.common import add_model
+from earmark.cli.evaluate import FOLDER_HELP
+from earmark.errors import EarmarkError, printable
+
+if TYPE_CHECKING:
+    from earmark.firmware.energy.report import Report
+
+MAX_LUX = 200_000  # above full sun
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "sound",
+        nargs="?",
+        type=Path,
+        metavar="AUDIO|DIR",
+        help=f"a recording of your room, or scenes to spread over a day (DIR {FOLDER_HELP}); "
+        "default: a day of synthesised sounds",
+    )
+    add_model(parser)
+    parser.add_argument("--board", type=Path, metavar="TOML", help="your own board's figures")
+    parser.add_argument("--lux", type=float, default=200, help="the light on the panel (default: 200)")
+    parser.add_argument("--plot", type=Path, metavar="PNG", help="draw the day without a battery")
+    parser.add_argument("--json", action="store_true", help="print the report as JSON")
+
+
+def run(arguments: Namespace) -> int:
+    from earmark import load_model
+    from earmark.firmware.energy.board import Board
+    from earmark.firmware.energy.day import load_day
+    from earmark.firmware.energy.report import report_on
+    from earmark.firmware.energy.study import Study
+    from earmark.firmware.energy.workload import workload_of
+
+    if not 0 <= arguments.lux <= MAX_LUX:
+        raise EarmarkError(f"--lux is from 0 to {MAX_LUX}, not {arguments.lux:g}")
+    if arguments.plot:
+        from earmark import plot
+        from earmark.firmware.energy import picture
+
+        plot.check_name(arguments.plot)
+    board = Board.load(arguments.board) if arguments.board else Board()
+    model = load_model(arguments.model)
+    study = Study(model, board, workload_of(model), load_day(arguments.sound, model))
+    report = report_on(study, arguments.lux)
+    print(report.to_json() if arguments.json else tabulate(report, arguments.sound or "a synthesised day"))
+    if arguments.plot:
+        picture.draw(study, report.batteryless, arguments.lux, arguments.plot)
+    return 0
+
+
+def tabulate(report: "Report", source: object) -> str:
+    comparison, tasks = report.comparison, list(report.battery["always on"].power_mw)
+    length = f"{report.seconds / 3600:.1f} hours" if report.seconds >= 3600 else f"{report.seconds:.1f} s"
+    truth = "labelled" if report.labelled else "detected on mains power, which hit F1 takes as the truth"
+    parts = [
+        "All figures are modelled from currents and instruction counts, not measured on a board.",
+        _table(
+            [f"{comparison.seconds:g} s at {comparison.rate / 1000:g} kHz", "mJ"],
+            ([name, f"{cost:.2f}"] for name, cost in comparison.designs_mj.items()),
+        ),
+        f"The sound: {printable(str(source))}, {length}.\nIts {report.events} events are those {truth}.",
+        _table(
+            [
+                f"on {report.battery_mah:g} mAh",
+                "days",
+                "hit F1",
+                "covered",
+                *(f"{task} µW" for task in tasks),
+            ],
+            (
+                [name, f"{row.days:.0f}", _shown(row.hit_f1, ".3f"), _shown(row.coverage, ".1%")]
+                + [f"{1000 * row.power_mw[task]:.0f}" for task in tasks]
+                for name, row in report.battery.items()
+            ),
+        ),
+        _table(
+            [f"no battery, {report.lux:g} lux", "hit F1", "covered", "windows", "brown-outs"],
+            (
+                [name, _shown(row.hit_f1, ".3f"), _shown(row.coverage, ".1%"), row.windows, row.brown_outs]
+                for name, row in report.batteryless.items()
+            ),
+        ),
+    ]
+    return "\n\n".join(parts)
+
+
+def _shown(value: float | None, form: str) -> str:
+    return "-" if value is None else format(value, form)
+
+
+def _table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    lines = [headings, *([str(cell) for cell in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return "\n".join(
+        "  ".join([line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:])]) for line in lines
+    )
