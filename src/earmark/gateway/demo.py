@@ -22,7 +22,7 @@ HEAD_START_MS = 10_000  # so that there is something to see at once
 
 class _Enrolled:
     def __init__(self, gateway: Gateway, room: str, model: str, *, started_ms: int) -> None:
-        key = enrol(gateway.store, f"{room.lower()} sensor", room=room, model=model)
+        key = enrol(gateway.store, room, room=room, model=model)
         self._gateway, self._sealer, self.started_ms = gateway, Sealer(key.key, sensor=key.sensor), started_ms
 
     def end_ms(self, packet: Packet) -> int:

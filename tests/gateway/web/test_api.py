@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from parts.programs import eventually
 
 from earmark import detect, load_model
 from earmark.gateway.store.events import PAGE
@@ -17,14 +18,14 @@ from earmark.gateway.web.api import days, stream
 from earmark.gateway.web.api.export import inert
 from earmark.gateway.web.server import Server
 from earmark.link.wire import Envelope, now_ms
-from parts.programs import eventually
 
 DAY_MS = 86_400_000
 
 
 @pytest.fixture
-def stored(open_site):
-    return open_site()
+def stored(open_site, database):
+    """For what depends on SQL: on SQLite, and then on PostgreSQL."""
+    return open_site(database=database)
 
 
 def notices(response):

@@ -3,13 +3,13 @@
 import re
 
 import pytest
+from parts.programs import program
 from playwright.sync_api import expect, sync_playwright
 
 from earmark.gateway.pipeline.intake import Health
 from earmark.gateway.service import Gateway
 from earmark.gateway.store.sensors import rename, set_room
 from earmark.link.wire import Envelope, now_ms
-from parts.programs import program
 
 QUIET = ("background-networking", "component-update", "sync", "quic", "gpu")
 VIEWS = {"Live": "Timeline", "History": "Events by day", "Sensors": "Refused packets", "Classes": "Classes"}

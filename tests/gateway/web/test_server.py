@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import httpx
 import pytest
 from fastapi import HTTPException
+from parts.programs import program
 
 from earmark.errors import EarmarkError
 from earmark.gateway.pipeline.intake import Health
@@ -13,7 +14,6 @@ from earmark.gateway.service import Gateway
 from earmark.gateway.web import limits
 from earmark.gateway.web.server import Server
 from earmark.link.wire import MAX_BODY_BYTES, MAX_ENVELOPES, Envelope, Reason, Status, pack_body
-from parts.programs import program
 
 
 def test_packets_need_no_token_and_each_gets_a_receipt(site):

@@ -24,10 +24,10 @@ export function dayChart(days, chosenDate, choose) {
     const parts = labels.filter((label) => day.counts[label]).map((label) =>
       h("i", { title: `${classText(label)}: ${count(day.counts[label])}`, style: { ...tint(label), flex: day.counts[label] } }));
     const onclick = () => choose(pressed ? "" : day.date);
-    return h("button", { title, ariaLabel: title, ariaPressed: pressed, "data-key": day.date, onclick },
-      h("span.column", { style: { height: percent(total / Math.max(1, ...totals)) } },
+    return h("button", { title, ariaPressed: pressed, "data-key": day.date, onclick }, h("span.unseen", null, title),
+      h("span.column", { ariaHidden: true, style: { height: percent(total / Math.max(1, ...totals)) } },
         h("span.total", null, total > 0 && SHORT.format(total)), parts),
-      h("span.day", null, midnight(day.date).getDate(), h("small", null, midnight(day.date).toLocaleDateString([], { weekday: "short" }))));
+      h("span.day", { ariaHidden: true }, midnight(day.date).getDate(), h("small", null, midnight(day.date).toLocaleDateString([], { weekday: "short" }))));
   });
   const rows = days.map((day, index) => [name(day), count(totals[index]), ...labels.map((label) => count(day.counts[label] ?? 0))]);
   return [

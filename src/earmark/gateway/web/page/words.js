@@ -1,7 +1,7 @@
 // Numbers and times as people read them, in the browser's locale and time zone.
 
 export const ZONE = Intl.DateTimeFormat().resolvedOptions().timeZone;
-const CLOCK = { hour: "numeric", minute: "2-digit", second: "2-digit" };
+const CLOCK = { hour: "2-digit", minute: "2-digit", second: "2-digit" };
 const UNITS = [["day", 86400], ["hour", 3600], ["minute", 60], ["second", 1]];
 
 export const classText = (label) => label[0].toUpperCase() + label.slice(1).replaceAll("_", " ");
