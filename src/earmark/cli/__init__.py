@@ -6,11 +6,39 @@ import sys
 from collections.abc import Sequence
 
 from earmark import __version__
-from earmark.cli import demo, detect, encode, energy, evaluate, events, listen, relay, sensors, serve, train
+from earmark.cli import (
+    demo,
+    detect,
+    emulate,
+    encode,
+    energy,
+    evaluate,
+    events,
+    export,
+    listen,
+    relay,
+    sensors,
+    serve,
+    train,
+)
 from earmark.cli.common import complain
 from earmark.errors import EarmarkError
 
-COMMANDS = (demo, detect, encode, serve, sensors, listen, relay, events, energy, train, evaluate)
+COMMANDS = (
+    demo,
+    detect,
+    encode,
+    serve,
+    sensors,
+    listen,
+    relay,
+    events,
+    energy,
+    export,
+    emulate,
+    train,
+    evaluate,
+)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -1,1 +1,1 @@
-"""The sensor as a device: its C core, boards, emulator and energy."""
+"""The sensor on a microcontroller: its C source in library/, export, the emulator and energy."""

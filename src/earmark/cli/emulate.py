@@ -1,0 +1,73 @@
+"""As encode, but by the real firmware on an emulated Cortex-M4, with what it costs."""
+
+import json
+from argparse import Namespace
+from collections import Counter
+from dataclasses import asdict, replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from earmark.cli.batch import Batch
+from earmark.cli.encode import configure, describe, without_clashes
+
+if TYPE_CHECKING:
+    from earmark.firmware.emulator import Firmware, Run
+
+__all__ = ["configure", "run"]
+
+
+def run(arguments: Namespace) -> int:
+    from earmark import Traffic, audio
+    from earmark.firmware.emulator import build
+    from earmark.firmware.energy.board import Board
+
+    paths = list(dict.fromkeys(audio.find_files(arguments.paths)))
+    distinct = without_clashes(paths)
+    firmware = build(arguments.model)
+    batch = Batch(partial(_emulate_into, arguments.out, firmware, arguments.every_window), distinct)
+    traffic, instructions, windows, ram, stack = Traffic(), Counter[str](), 0, 0, 0
+    for _, done in batch:
+        traffic.seconds += done.seconds
+        for packet in done.packets:
+            traffic.count(packet)
+        instructions.update(done.instructions)
+        windows, ram, stack = windows + done.windows, max(ram, done.ram_bytes), max(stack, done.stack_bytes)
+    if windows:
+        costs = {
+            "windows": windows,
+            "instructions_per_window": instructions.total() // windows,
+            "instructions_by_stage": {stage: count // windows for stage, count in instructions.items()},
+            "flash_bytes": firmware.core.flash_bytes,
+            "ram_bytes": ram,
+            "stack_bytes": stack,
+            "energy_mj_per_window": Board().window_mj(
+                instructions=instructions.total() / windows,
+                air_bytes=traffic.bytes / windows,
+                rate=firmware.settings.rate,
+                seconds=firmware.settings.window_ms / 1000,
+            ),
+        }
+        print(json.dumps(asdict(traffic) | costs) if arguments.json else describe(traffic) + tabulate(costs))
+    return int(batch.failed or len(distinct) < len(paths))
+
+
+def tabulate(costs: dict[str, Any]) -> str:
+    stages = {**costs["instructions_by_stage"], "all": costs["instructions_per_window"]}
+    lines = [
+        "\n\ninstructions for each window, emulated",
+        *(f"  {stage:<10}{count:>11,}" for stage, count in stages.items()),
+        f"\nflash   {costs['flash_bytes']:,} bytes",
+        f"RAM     {costs['ram_bytes']:,} bytes, of which {costs['stack_bytes']:,} are the stack's peak",
+        f"energy  {costs['energy_mj_per_window']:.2f} mJ for each window, modelled with sampling and radio",
+    ]
+    return "\n".join(lines)
+
+
+def _emulate_into(folder: Path, firmware: "Firmware", every_window: bool, path: Path) -> "Run":
+    from earmark.sensor.recording import write_recording
+
+    done = firmware.run(path, every_window=every_window)
+    timed = ((packet.uptime_ms, replace(packet, boot=0)) for packet in done.packets)  # so that runs repeat
+    write_recording(folder / f"{path.stem}.emk", timed, source=path.name)
+    return done

@@ -1,0 +1,59 @@
+"""Write the sensor's firmware as a CMake and Arduino library, ready to build."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from earmark.cli.common import add_model
+from earmark.errors import EarmarkError, printable
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new folder, or an export")
+    add_model(parser)
+    chip = parser.add_argument_group("room for the core (default: about what a Nano 33 BLE's sketch leaves)")
+    chip.add_argument("--flash-kb", type=int, default=512, metavar="N", help="default: 512")
+    chip.add_argument("--ram-kb", type=int, default=128, metavar="N", help="default: 128")
+    device = parser.add_argument_group("one sensor's own sketch, written beside its key file")
+    device.add_argument("--key", type=Path, metavar="KEYFILE", help="from `earmark sensors add`")
+    device.add_argument(
+        "--microphone", choices=("pdm", "vm1010"), help="default: pdm for a model at 16 kHz, else vm1010"
+    )
+    device.add_argument("--gain", type=float, default=0, metavar="DB", help="added to the microphone's level")
+    device.add_argument(
+        "--low-battery",
+        type=float,
+        default=0,
+        metavar="VOLTS",
+        help="measure the battery; spend less under this",
+    )
+
+
+def run(arguments: Namespace) -> int:
+    from earmark import load_model
+    from earmark.firmware.device import PDM_RATE, write_sketch
+    from earmark.firmware.export import Memory, export, licences, needs
+    from earmark.sensor.keyfile import SensorKey
+
+    model, out = load_model(arguments.model), arguments.out
+    key = SensorKey.load(arguments.key) if arguments.key else None
+    if not key and (arguments.microphone or arguments.gain or arguments.low_battery):
+        raise EarmarkError("--key: is needed with --microphone, --gain and --low-battery")
+    if key and arguments.key.parent.resolve().is_relative_to(out.resolve()):
+        raise EarmarkError(f"{arguments.key}: lies inside {out}, which is for sharing; move it out")
+    export(model, out, chip=Memory(1024 * arguments.flash_kb, 1024 * arguments.ram_kb))
+    print(printable(f"{out}: the library for {model.manifest.name}, which needs at most {needs(model)}"))
+    print(licences(model), end="")
+    if not key:
+        print("For a sketch to flash, add --key KEYFILE.")
+        return 0
+    rate = model.manifest.sensor.rate
+    sketch = write_sketch(
+        key,
+        arguments.key.parent,
+        rate=rate,
+        microphone=arguments.microphone or ("pdm" if rate == PDM_RATE else "vm1010"),
+        gain_db=arguments.gain,
+        low_volts=arguments.low_battery,
+    )
+    print(printable(f"{sketch}: the sketch for {key.name}. It holds the key, so keep it private."))
+    return 0

@@ -1,0 +1,108 @@
+"""The real firmware on QEMU's Cortex-M4, with an audio file for its microphone."""
+
+import math
+import secrets
+import struct
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from earmark import audio
+from earmark.arrays import Floats
+from earmark.bundle import DEFAULT, ModelSource, load_model
+from earmark.errors import EarmarkError
+from earmark.firmware import toolchain
+from earmark.firmware.export import Memory, library_files
+from earmark.firmware.tables import FULL_SCALE_SAMPLE
+from earmark.sensor.fragments import Joiner
+from earmark.sensor.keyfile import SensorKey
+from earmark.sensor.packet import FIELDS, Packet
+from earmark.sensor.seal import KEY_BYTES, unseal
+from earmark.settings import MAX_PACKET_BYTES, SensorSettings
+
+STAGES = ("stream", "fft", "mel", "policy", "select", "transform", "code", "seal")
+INSTRUCTIONS_PER_TICK = 40  # SysTick runs at 25 MHz, and each instruction takes a nanosecond
+BOARD = Memory(flash_bytes=1000 * 1024, ram_bytes=252 * 1024)
+SETTINGS = struct.Struct("<32s8s3I")  # as in boards/qemu/main.c
+REPORT = struct.Struct(f"<2I8x{len(STAGES)}Q")
+MACHINE = ("-machine", "mps2-an386", "-icount", "shift=0", "-no-reboot", "-nodefaults", "-display", "none")
+
+
+@dataclass(frozen=True)
+class Run:
+    """What the firmware did with one file."""
+
+    seconds: float
+    windows: int  # heard, whether sent or not
+    fragments: list[bytes]  # sealed, one for each notification
+    packets: list[Packet]
+    instructions: dict[str, int]  # by stage, for the whole file
+    ram_bytes: int  # with the stack's peak
+    stack_bytes: int
+
+
+@dataclass(frozen=True)
+class Firmware:
+    settings: SensorSettings
+    image: bytes
+    core: Memory  # code, tables, libraries and globals; without the board's code or the sensor's state
+
+    def run(
+        self,
+        path: Path,
+        *,
+        every_window: bool = False,
+        key: SensorKey | None = None,
+        notification_bytes: int = MAX_PACKET_BYTES,
+    ) -> Run:
+        key, boot = (
+            key or SensorKey(0, "", secrets.token_bytes(KEY_BYTES)),
+            secrets.token_bytes(FIELDS["boot"]),
+        )
+        with tempfile.TemporaryDirectory() as name:
+            folder = Path(name)
+            (folder / "image").write_bytes(self.image)
+            settings = SETTINGS.pack(key.key, boot, key.sensor, notification_bytes, every_window)
+            (folder / "settings").write_bytes(settings)
+            with (folder / "samples").open("wb") as file:
+                count = sum(
+                    file.write(pcm(block)) // 2 for block in audio.read_blocks(path, self.settings.rate)
+                )
+            toolchain.run([toolchain.QEMU, *MACHINE, "-semihosting", "-kernel", "image"], folder)
+            if not (folder / "report").exists():
+                raise EarmarkError(f"{path}: the firmware crashed")
+            state, stack, *ticks = REPORT.unpack((folder / "report").read_bytes())
+            fragments = list(framed((folder / "fragments").read_bytes()))
+        return Run(
+            seconds=count / self.settings.rate,
+            windows=math.ceil(count / self.settings.window),
+            fragments=fragments,
+            packets=[unseal(sealed, key.key) for sealed in map(Joiner().push, fragments) if sealed],
+            instructions={stage: INSTRUCTIONS_PER_TICK * n for stage, n in zip(STAGES, ticks, strict=True)},
+            ram_bytes=self.core.ram_bytes + state + stack,
+            stack_bytes=stack,
+        )
+
+
+def build(model: ModelSource = DEFAULT) -> Firmware:
+    """Compiles what `earmark export` writes."""
+    model = load_model(model)
+    toolchain.require_tools()
+    return Firmware(model.manifest.sensor, *toolchain.compiled(library_files(model, chip=BOARD)))
+
+
+def pcm(samples: Floats) -> NDArray[np.int16]:
+    """As a 16-bit microphone would give them."""
+    scaled = np.rint(samples * FULL_SCALE_SAMPLE)
+    return np.asarray(scaled.clip(-FULL_SCALE_SAMPLE, FULL_SCALE_SAMPLE - 1), "<i2")
+
+
+def framed(stream: bytes) -> Iterator[bytes]:
+    """Fragments from a wire or a file, where each follows a byte that gives its size."""
+    at = 0
+    while at < len(stream):
+        yield stream[at + 1 : (at := at + 1 + stream[at])]

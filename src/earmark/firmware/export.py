@@ -1,0 +1,81 @@
+"""The firmware as a folder that builds as it is: a CMake library and an Arduino library in one."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from earmark import __version__
+from earmark.bundle import Model
+from earmark.errors import EarmarkError, blame, printable
+from earmark.files import replacing
+from earmark.firmware.tables import coefficient_type, model_files, tables
+from earmark.firmware.vendor import vendor_files
+
+LIBRARY = Path(__file__).parent / "library"
+PROPERTIES = "library.properties"
+CODE_BYTES = 15_500  # with the libraries, on a Cortex-M4
+QUEUE_AND_STACK_BYTES = 3900
+
+
+class Memory(NamedTuple):
+    flash_bytes: int
+    ram_bytes: int
+
+    def __str__(self) -> str:
+        return f"{self.flash_bytes / 1024:.1f} KB of flash and {self.ram_bytes / 1024:.1f} KB of RAM"
+
+
+def needs(model: Model) -> Memory:
+    """A little over what `earmark emulate` measures, with no compiler."""
+    settings = model.manifest.sensor
+    with blame(model.manifest.name, ValueError):
+        flash = CODE_BYTES + sum(table.nbytes for table in tables(model).values())
+    cells, attention = settings.frames * settings.bands, 100 * settings.blocks
+    window = max(cells * coefficient_type(settings).itemsize, cells + max(4 * settings.fft, attention))
+    scratch = max(2 * settings.fft, 1024 + cells // 3)
+    return Memory(flash, window + scratch + 8 * max(settings.frames, settings.bands) + QUEUE_AND_STACK_BYTES)
+
+
+def library_files(model: Model, *, chip: Memory) -> dict[str, bytes]:
+    """By path within the library. Refuses a model that needs more than `chip`."""
+    needed = needs(model)
+    if needed.flash_bytes > chip.flash_bytes or needed.ram_bytes > chip.ram_bytes:
+        raise EarmarkError(printable(f"{model.manifest.name}: needs {needed}, and the chip has {chip}"))
+    fixed = sorted(path for path in LIBRARY.rglob("*") if path.is_file())
+    files = {
+        PROPERTIES: b"",  # first, so that an export that was cut short can be run again
+        **{path.relative_to(LIBRARY).as_posix(): path.read_bytes() for path in fixed},
+        **{f"src/earmark/{name}": content for name, content in model_files(model).items()},
+        **{f"src/earmark/vendor/{name}": content for name, content in vendor_files().items()},
+        "LICENCES.txt": licences(model).encode(),
+    }
+    files[PROPERTIES] += f"version={__version__}\n".encode()
+    return files
+
+
+def export(model: Model, folder: Path, *, chip: Memory) -> None:
+    """Writes into a new or empty folder, or over an earlier export."""
+    with blame(folder):
+        if folder.exists() and any(folder.iterdir()) and not _is_export(folder):
+            raise EarmarkError(f"{folder}: holds other files; name a new folder")
+    write_files(folder, library_files(model, chip=chip))
+
+
+def write_files(folder: Path, files: Mapping[str, bytes], *, private: bool = False) -> None:
+    for name, content in files.items():
+        with replacing(folder / name, private=private) as file:
+            file.write(content)
+
+
+def licences(model: Model) -> str:
+    lines = [
+        f"The weights of {model.manifest.name} come from:",
+        *(f"  {licence}" for licence in model.manifest.licences or ["data with no recorded licence"]),
+        "The code: earmark and CMSIS-DSP, Apache-2.0; Monocypher, BSD-2-Clause or CC0-1.0.",
+    ]
+    return "".join(f"{printable(line)}\n" for line in lines)
+
+
+def _is_export(folder: Path) -> bool:
+    properties = folder / PROPERTIES
+    return properties.is_file() and properties.read_bytes().startswith(b"name=earmark\n")

@@ -1,0 +1,104 @@
+/* The board of `earmark emulate`: files for a microphone and a radio, and a meter round each stage.
+ * It also plays the gateway, so that checking acknowledgements is counted. Its own work is not. */
+#include <earmark.h>
+#include <earmark/vendor/monocypher.h>
+#include <string.h>
+
+#include "meter.h"
+
+#define BLOCK 256 /* samples, as a microphone's driver might give them */
+
+/* What emulator.py writes to the file `settings`. */
+static struct {
+    uint8_t key[EARMARK_KEY_BYTES], boot[8];
+    uint32_t sensor, notification_bytes, every_window;
+} settings;
+
+static earmark_sensor sensor;
+static int radio;
+static uint32_t sent, acknowledged;
+
+/* Semihosting: the emulator does this on its host. */
+enum { OPEN = 1, WRITE = 5, READ = 6, EXIT = 0x18, READING = 1, WRITING = 5, SUCCESS = 0x20026 };
+
+static int host(int operation, const void *arguments) {
+    register int result __asm("r0") = operation;
+    register const void *block __asm("r1") = arguments;
+    __asm volatile("bkpt 0xab" : "+r"(result) : "r"(block) : "memory");
+    return result;
+}
+
+static int open_file(const char *name, int mode) {
+    return host(OPEN, (uintptr_t[]){(uintptr_t)name, mode, strlen(name)});
+}
+
+static size_t transfer(int operation, int file, const void *bytes, size_t size) {
+    return size - host(operation, (uintptr_t[]){file, (uintptr_t)bytes, size});
+}
+
+static void save(int file, const void *bytes, size_t size) {
+    if (transfer(WRITE, file, bytes, size) != size) host(EXIT, 0);
+}
+
+static bool send(const uint8_t *fragment, size_t size) {
+    save(radio, &(uint8_t){size}, 1);
+    save(radio, fragment, size);
+    sent += fragment[0] >> 7;
+    return true;
+}
+
+static void drop_peer(void) { host(EXIT, 0); }
+static uint64_t clock_ms(void) { return 0; } /* so the samples alone count the time */
+static void random_bytes(uint8_t *bytes, size_t size) { memcpy(bytes, settings.boot, size); }
+static uint16_t battery_mv(void) { return 0; }
+
+static void deliver(void) {
+    METERED(STREAM, earmark_poll(&sensor));
+    for (; acknowledged < sent; acknowledged++) {
+        static uint8_t nonce[12], proof[EARMARK_ACKNOWLEDGEMENT_BYTES];
+        static crypto_aead_ctx cipher;
+        memcpy(nonce, settings.boot, 8);
+        memcpy(nonce + 8, &acknowledged, 4);
+        nonce[11] |= 0x80;
+        crypto_aead_init_ietf(&cipher, settings.key, nonce);
+        crypto_aead_write(&cipher, NULL, proof + 4, NULL, 0, NULL, 0);
+        memcpy(proof, &acknowledged, 4);
+        METERED(SEAL, earmark_receive(&sensor, proof, sizeof proof));
+    }
+}
+
+/* Returns the mean of the last window's samples. */
+static int16_t play(int microphone) {
+    static int16_t block[BLOCK];
+    int64_t sum = 0;
+    for (size_t count; (count = transfer(READ, microphone, block, sizeof block) / sizeof *block);) {
+        METERED(STREAM, earmark_hear(&sensor, block, count));
+        if (sensor.filled <= count) sum = 0;
+        for (size_t i = sensor.filled < count ? count - sensor.filled : 0; i < count; i++) sum += block[i];
+        deliver();
+    }
+    return sensor.filled ? sum / (int64_t)sensor.filled : 0;
+}
+
+int main(void) {
+    static const earmark_board board = {send, drop_peer, clock_ms, random_bytes, battery_mv};
+    static earmark_device device;
+    transfer(READ, open_file("settings", READING), &settings, sizeof settings);
+    memcpy(device.key, settings.key, sizeof device.key);
+    device.sensor = settings.sensor;
+    device.listening.every_window = settings.every_window;
+    radio = open_file("fragments", WRITING);
+
+    meter_start();
+    earmark_start(&sensor, &board, &device);
+    earmark_connect(&sensor, settings.notification_bytes);
+    int16_t mean = play(open_file("samples", READING));
+    METERED(STREAM, earmark_finish(&sensor, mean));
+    deliver();
+
+    int report = open_file("report", WRITING);
+    uint32_t memory[] = {sizeof sensor, meter_stack_peak()};
+    save(report, memory, sizeof memory);
+    save(report, meter_ticks, sizeof meter_ticks);
+    return host(EXIT, (void *)SUCCESS);
+}

@@ -1,0 +1,73 @@
+/* The log-mel front end. A real FFT is a complex one of half the length and a pass that untangles it. That
+ * pass reads the bins where the FFT left them and keeps only their power, so nothing is sorted or copied. */
+#include <string.h>
+
+#include "vendor/transform_functions.h"
+#include "window.h"
+
+#define HALF (EARMARK_FFT / 2)
+#define LEVELS_PER_OCTAVE (3.01029996f * EARMARK_UNITS_PER_DB)
+
+static void taper(const int16_t *samples, float *out) {
+    const int16_t *mirror = samples + EARMARK_FFT;
+    float *mirror_out = out + EARMARK_FFT;
+    const float *weight = earmark_taper;
+    *out++ = 0;
+    samples++;
+    while (weight < earmark_taper + HALF) {
+        for (int i = 0; i < 4; i++) {
+            float w = *weight++;
+            *out++ = w * *samples++;
+            *--mirror_out = w * *--mirror;
+        }
+    }
+}
+
+/* Leaves each bin's power in its real part. No band holds the first or the last bin. */
+static void untangle(float *spectrum) {
+    const float *turn = earmark_turns;
+    const uint16_t *low = earmark_places + 1, *high = earmark_places + HALF - 1;
+    for (int k = 0; k < HALF / 2; k++, turn += 2) {
+        float *a = spectrum + *low++, *b = spectrum + *high--;
+        float even_re = a[0] + b[0], even_im = a[1] - b[1], odd_re = a[1] + b[1], odd_im = b[0] - a[0];
+        float re = turn[0] * odd_re + turn[1] * odd_im, im = turn[0] * odd_im - turn[1] * odd_re;
+        *a = (even_re + re) * (even_re + re) + (even_im + im) * (even_im + im);
+        *b = (even_re - re) * (even_re - re) + (even_im - im) * (even_im - im);
+    }
+}
+
+/* Within 0.00001, by the series for artanh, in a quarter of the library's instructions. */
+static float octaves(float power) {
+    uint32_t bits;
+    memcpy(&bits, &power, sizeof bits);
+    int exponent = (int)(bits >> 23) - 127;
+    bits = (bits & 0x7fffff) | 0x3f800000;
+    memcpy(&power, &bits, sizeof bits);
+    float t = (power - 1.41421356f) / (power + 1.41421356f), tt = t * t;
+    return exponent + 0.5f + t * (2.88539008f + tt * (0.96179669f + tt * 0.57707802f));
+}
+
+void earmark_log_mel(const int16_t *samples, float gain_db, float *spectrum, uint8_t *frame) {
+    static const arm_cfft_instance_f32 fft = {.fftLen = HALF, .pTwiddle = earmark_twiddles};
+    taper(samples, spectrum);
+    arm_cfft_f32(&fft, spectrum, 0, 0);
+    untangle(spectrum);
+
+    /* Between two edges one triangle rises and the one before it falls, and their weights add up to one. */
+    const uint16_t *place = earmark_places + earmark_edges[0];
+    const float *slope = earmark_slopes;
+    float risen = 0, offset = EARMARK_FULL_SCALE + 0.5f + gain_db * EARMARK_UNITS_PER_DB;
+    for (int edge = 0; edge <= EARMARK_BANDS; edge++) {
+        float falling = risen;
+        risen = 0;
+        for (const uint16_t *end = earmark_places + earmark_edges[edge + 1]; place < end; place++) {
+            float power = spectrum[*place], share = power * *slope++;
+            risen += share;
+            falling += power - share;
+        }
+        if (edge) {
+            int level = (int)(LEVELS_PER_OCTAVE * octaves(falling) + offset);
+            *frame++ = level < 0 ? 0 : level > EARMARK_FULL_SCALE ? EARMARK_FULL_SCALE : level;
+        }
+    }
+}

@@ -1,0 +1,155 @@
+/* Frames as the samples come, and the policy's decisions about them. sensor/stream.py is the reference. */
+#include <string.h>
+
+#include "../earmark.h"
+
+#define BATTERY_STEP_MV 25
+#define LONGEST_LAG (EARMARK_RATE / 2) /* further behind the clock, samples were lost */
+
+static uint64_t ms(uint64_t samples) { return samples * 1000 / EARMARK_RATE; }
+
+static uint64_t samples_in(uint64_t milliseconds) { return milliseconds * EARMARK_RATE / 1000; }
+
+static bool is_low(const earmark_sensor *sensor) {
+    uint16_t low = sensor->device->listening.low_battery_mv, battery = low ? sensor->board->battery_mv() : 0;
+    return !sensor->device->listening.every_window && battery && battery < low;
+}
+
+static size_t encode(earmark_sensor *sensor, uint8_t peak, uint8_t *payload) {
+    earmark_window *window = &sensor->window;
+    bool selected[EARMARK_BLOCKS];
+    earmark_normalise(window->heard.frames, peak);
+    earmark_select(window->heard.frames, &window->heard.scratch.attention, selected);
+    earmark_transform(window, selected);
+    return earmark_pack(window->coefficients, selected, peak, &sensor->scratch.tree, payload);
+}
+
+static void queue(earmark_sensor *sensor, const earmark_notice *notice, uint8_t peak) {
+    earmark_packet *packet = earmark_outbox_add(&sensor->outbox);
+    size_t size = notice->kind == EARMARK_SOUND ? encode(sensor, peak, packet->bytes + EARMARK_HEADER_BYTES) : 0;
+    unsigned battery = sensor->board->battery_mv() / BATTERY_STEP_MV;
+    earmark_seal(&sensor->sealer, notice, battery > UINT8_MAX ? UINT8_MAX : battery, packet, size);
+}
+
+static void wait_until(earmark_sensor *sensor, uint64_t now_ms) {
+    earmark_notice notice;
+    while (earmark_policy_wait(&sensor->policy, now_ms, &notice)) queue(sensor, &notice, 0);
+}
+
+static void end_window(earmark_sensor *sensor, uint64_t end) {
+    uint64_t rested = samples_in(sensor->policy.resume_ms);
+    sensor->resume = rested > end ? rested : end;
+    sensor->filled = sensor->frames = 0;
+    sensor->asleep = sensor->device->listening.wake_on_sound;
+}
+
+/* If the first part of the window holds nothing new, sleep through the rest. */
+static void glance(earmark_sensor *sensor) {
+    const uint8_t *frames = sensor->window.heard.frames;
+    uint64_t start = sensor->now - sensor->filled;
+    bool low = is_low(sensor);
+    if (sensor->device->listening.every_window || !(low || sensor->device->listening.wake_on_sound)) return;
+    wait_until(sensor, ms(start));
+    if (earmark_peak(frames, EARMARK_GLANCE_FRAMES) <= EARMARK_SILENCE ||
+        earmark_policy_skips(&sensor->policy, ms(start), frames, EARMARK_GLANCE_FRAMES, low))
+        end_window(sensor, start + EARMARK_WINDOW);
+}
+
+static void decide(earmark_sensor *sensor, uint32_t heard) {
+    const uint8_t *frames = sensor->window.heard.frames;
+    earmark_notice sound = {EARMARK_SOUND, ms(sensor->now - heard), ms(heard)}, skipped;
+    bool every = sensor->device->listening.every_window, low = is_low(sensor);
+    uint8_t peak = earmark_peak(frames, EARMARK_FRAMES);
+    wait_until(sensor, sound.uptime_ms);
+    if (!every && peak <= EARMARK_SILENCE) {
+        wait_until(sensor, sound.uptime_ms + sound.heard_ms);
+    } else if (every || !earmark_policy_skips(&sensor->policy, sound.uptime_ms, frames, EARMARK_FRAMES, low)) {
+        if (earmark_policy_send(&sensor->policy, &sound, frames, low, &skipped)) queue(sensor, &skipped, 0);
+        queue(sensor, &sound, peak);
+    }
+    end_window(sensor, sensor->now);
+}
+
+/* Takes samples up to the end of a frame or of the window, and returns how many. */
+static size_t take(earmark_sensor *sensor, const int16_t *samples, size_t count) {
+    bool framing = sensor->frames < EARMARK_FRAMES;
+    size_t held = sensor->filled - sensor->frames * EARMARK_HOP;
+    size_t wanted = framing ? EARMARK_FFT - held : EARMARK_WINDOW - sensor->filled;
+    size_t taken = count < wanted ? count : wanted;
+    int16_t *frame = sensor->scratch.samples;
+    sensor->filled += taken;
+    if (framing) memcpy(frame + held, samples, taken * sizeof *frame);
+    if (framing && taken == wanted) {
+        earmark_log_mel(frame, sensor->device->gain_db, sensor->window.heard.scratch.spectrum,
+                        sensor->window.heard.frames + sensor->frames++ * EARMARK_BANDS);
+        memmove(frame, frame + EARMARK_HOP, (EARMARK_FFT - EARMARK_HOP) * sizeof *frame);
+    }
+    return taken;
+}
+
+static void catch_up(earmark_sensor *sensor, uint32_t lag) {
+    uint64_t clock = samples_in(sensor->board->clock_ms());
+    if (clock > sensor->now + lag) sensor->now = clock;
+}
+
+static earmark_need need(const earmark_sensor *sensor) {
+    return sensor->now < sensor->resume ? EARMARK_REST : sensor->asleep ? EARMARK_AWAIT_SOUND : EARMARK_LISTEN;
+}
+
+void earmark_start(earmark_sensor *sensor, const earmark_board *board, const earmark_device *device) {
+    memset(sensor, 0, sizeof *sensor);
+    sensor->board = board;
+    sensor->device = sensor->sealer.device = device;
+    sensor->asleep = device->listening.wake_on_sound;
+    sensor->policy.heartbeats = device->listening.heartbeats;
+    board->random(sensor->sealer.boot, sizeof sensor->sealer.boot);
+}
+
+void earmark_hear(earmark_sensor *sensor, const int16_t *samples, size_t count) {
+    for (size_t used; count; samples += used, count -= used) {
+        if (need(sensor) != EARMARK_LISTEN) {
+            used = sensor->asleep || sensor->resume - sensor->now > count ? count : sensor->resume - sensor->now;
+            sensor->now += used;
+            wait_until(sensor, ms(sensor->now));
+            continue;
+        }
+        if (!sensor->filled) catch_up(sensor, LONGEST_LAG);
+        sensor->now += used = take(sensor, samples, count);
+        if (sensor->filled == EARMARK_WINDOW) decide(sensor, EARMARK_WINDOW);
+        if (sensor->filled == (EARMARK_GLANCE_FRAMES - 1) * EARMARK_HOP + EARMARK_FFT) glance(sensor);
+    }
+}
+
+earmark_need earmark_poll(earmark_sensor *sensor) {
+    if (need(sensor) != EARMARK_LISTEN) {
+        catch_up(sensor, 0);
+        wait_until(sensor, ms(sensor->now));
+    }
+    earmark_outbox_poll(&sensor->outbox, sensor->board);
+    return need(sensor);
+}
+
+void earmark_wake(earmark_sensor *sensor) {
+    if (earmark_poll(sensor) == EARMARK_AWAIT_SOUND) sensor->asleep = false;
+}
+
+void earmark_connect(earmark_sensor *sensor, size_t notification_bytes) {
+    earmark_outbox_connect(&sensor->outbox, notification_bytes);
+}
+
+void earmark_disconnect(earmark_sensor *sensor) { earmark_outbox_connect(&sensor->outbox, 0); }
+
+void earmark_receive(earmark_sensor *sensor, const uint8_t *bytes, size_t size) {
+    if (size == EARMARK_ACKNOWLEDGEMENT_BYTES) earmark_outbox_acknowledge(&sensor->outbox, &sensor->sealer, bytes);
+}
+
+void earmark_finish(earmark_sensor *sensor, int16_t fill) {
+    const int16_t padding[8] = {fill, fill, fill, fill, fill, fill, fill, fill};
+    uint32_t heard = sensor->filled;
+    earmark_notice skipped;
+    if (heard) {
+        while (sensor->frames < EARMARK_FRAMES) take(sensor, padding, sizeof padding / sizeof *padding);
+        decide(sensor, heard);
+    }
+    if (earmark_policy_stop(&sensor->policy, ms(sensor->now), &skipped)) queue(sensor, &skipped, 0);
+}

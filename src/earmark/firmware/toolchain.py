@@ -1,0 +1,67 @@
+"""Running the cross compiler and the emulator."""
+
+import hashlib
+import re
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from earmark.errors import EarmarkError
+from earmark.firmware.export import Memory, write_files
+from earmark.firmware.vendor import cache_folder
+
+GCC = "arm-none-eabi-gcc"
+SIZE = "arm-none-eabi-size"
+QEMU = "qemu-system-arm"
+INSTALL = "sudo apt install gcc-arm-none-eabi libnewlib-arm-none-eabi qemu-system-arm"
+CPU = ("-mcpu=cortex-m4", "-mthumb", "-mfpu=fpv4-sp-d16", "-mfloat-abi=hard")
+COMPILE = ("-std=c99", "-O2", "-ffp-contract=fast", "-ffunction-sections", "-fdata-sections", "-Isrc")
+LINK = ("-nostartfiles", "-Wl,--gc-sections", "-Tboards/cortex_m4.ld")
+
+
+def require_tools() -> None:
+    missing = [tool for tool in (GCC, SIZE, QEMU) if not shutil.which(tool)]
+    if GCC not in missing and not Path(run([GCC, "-print-file-name=libc.a"]).strip()).is_absolute():
+        missing.append("newlib")
+    if missing:
+        raise EarmarkError(f"{missing[0]}: not found; on Debian or Ubuntu, run: {INSTALL}")
+
+
+def run(command: Sequence[str], folder: Path | None = None) -> str:
+    done = subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    if done.returncode:
+        lines = done.stderr.splitlines() or [f"ended with status {done.returncode}"]
+        raise EarmarkError(f"{command[0]}: {next((line for line in lines if 'error' in line), lines[0])}")
+    return done.stdout
+
+
+def compiled(library: Mapping[str, bytes]) -> tuple[bytes, Memory]:
+    """The image for QEMU, and the size of the core when linked alone. Both are cached by their inputs."""
+    inputs = repr((run([GCC, "--version"]), CPU, COMPILE, LINK, library))
+    kept = cache_folder() / "builds" / hashlib.sha256(inputs.encode()).hexdigest()[:32]
+    if not (kept / "image").exists():
+        with tempfile.TemporaryDirectory() as name:
+            write_files(folder := Path(name), library)
+            _compile(folder)
+            write_files(kept, {output: (folder / output).read_bytes() for output in ("core", "image")})
+    text, data, bss = map(int, run([SIZE, "core"], kept).splitlines()[1].split()[:3])
+    return (kept / "image").read_bytes(), Memory(text + data, data + bss)
+
+
+def _compile(folder: Path) -> None:
+    def gcc(*arguments: str) -> None:
+        run([GCC, *CPU, *COMPILE, *arguments], folder)
+
+    def found(pattern: str) -> list[str]:
+        return sorted(str(path.relative_to(folder)) for path in folder.glob(pattern))
+
+    def for_functions(option: str, pattern: str, file: str) -> list[str]:
+        return [f"-Wl,--{option}={name}" for name in re.findall(pattern, (folder / file).read_text())]
+
+    gcc("-c", *found("src/**/*.c"))
+    public = for_functions("undefined", r"\n\w+ (earmark_\w+)\(", "src/earmark.h")
+    gcc(*LINK, *public, "-Wl,--entry=earmark_start", *found("*.o"), "-o", "core")
+    metered = for_functions("wrap", r"\nWRAP_.*? (\w+), \(", "boards/qemu/meter.c")
+    gcc(*LINK, *metered, "boards/cortex_m4.c", *found("boards/qemu/*.c"), *found("*.o"), "-o", "image")

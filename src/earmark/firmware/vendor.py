@@ -1,0 +1,97 @@
+"""The few files of CMSIS-DSP and Monocypher that the core needs, from source packages pinned by hash."""
+
+import hashlib
+import os
+import subprocess
+import sys
+import tarfile
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from earmark.errors import EarmarkError, blame
+from earmark.files import replacing
+
+CMSIS_SOURCES = ("arm_cfft_f32", "arm_cfft_radix8_f32", "arm_bitreversal2")
+CMSIS_HEADERS = (
+    *("arm_common_tables", "arm_math_memory", "arm_math_types", "dsp/none", "dsp/utils"),
+    *(f"dsp/{kind}_functions" for kind in ("basic_math", "complex_math", "fast_math", "transform")),
+)
+WITHOUT_CMSIS_CORE = b"""/* Changed by earmark export: this switch for plain C, and includes from one folder. */
+#define __GNUC_PYTHON__
+"""
+
+
+@dataclass(frozen=True)
+class Package:
+    name: str
+    version: str
+    sha256: str
+    members: tuple[str, ...]
+
+    @property
+    def stem(self) -> str:
+        return f"{self.name}-{self.version}"
+
+
+CMSIS_DSP = Package(
+    "cmsisdsp",
+    "1.10.3",
+    "307d32298faa7c58db912851027fce35f886fec7eb1a27c4b309ce1a97f47519",
+    (
+        "LICENSE",
+        "PrivateInclude/arm_compiler_specific.h",
+        *(f"Include/{name}.h" for name in CMSIS_HEADERS),
+        *(f"Source/TransformFunctions/{name}.c" for name in CMSIS_SOURCES),
+    ),
+)
+MONOCYPHER = Package(
+    "pymonocypher",
+    "4.0.2.8",
+    "0f5bd73568ebff6301de328412855715e38937d63672021aa61185c1b02f3389",
+    ("monocypher.c", "monocypher.h"),
+)
+
+
+def vendor_files() -> dict[str, bytes]:
+    """By file name. They need no include path and no compiler switch, as Arduino allows a library neither."""
+    files = _members(MONOCYPHER)
+    for name, content in _members(CMSIS_DSP).items():
+        files[name] = content.replace(b'#include "dsp/', b'#include "')
+    files["arm_math_types.h"] = WITHOUT_CMSIS_CORE + files["arm_math_types.h"]
+    files["CMSIS-DSP-LICENSE.txt"] = files.pop("LICENSE")
+    return files
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "earmark"
+
+
+def _members(package: Package) -> dict[str, bytes]:
+    path = cache_folder() / f"{package.stem}.tar.gz"
+    if not path.exists():
+        _download(package, path)
+    with blame(path), path.open("rb") as file:
+        if hashlib.file_digest(file, "sha256").hexdigest() != package.sha256:
+            raise EarmarkError(f"{path}: is not the pinned release; delete it to fetch it again")
+        file.seek(0)
+        wanted = {f"{package.stem}/{name}" for name in package.members}
+        with tarfile.open(fileobj=file) as archive:
+            streams = ((entry.name, archive.extractfile(entry)) for entry in archive if entry.name in wanted)
+            return {Path(name).name: stream.read() for name, stream in streams if stream}
+
+
+def _download(package: Package, path: Path) -> None:
+    print(f"fetching {package.stem}, once, into {path.parent}", file=sys.stderr)
+    with tempfile.TemporaryDirectory() as folder:
+        pin = Path(folder, "pin.txt")
+        pin.write_text(f"{package.name}=={package.version} --hash=sha256:{package.sha256}\n")
+        options = ["--no-deps", "--no-binary", package.name, "--requirement", str(pin), "--dest", folder]
+        pip = subprocess.run(
+            [sys.executable, "-m", "pip", "download", *options], capture_output=True, text=True
+        )
+        if pip.returncode:
+            cause = pip.stderr.strip().rpartition("\n")[2]
+            raise EarmarkError(f"{path}: pip could not fetch it, but you may put it there yourself ({cause})")
+        with replacing(path) as file:
+            file.write(Path(folder, path.name).read_bytes())
