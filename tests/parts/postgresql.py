@@ -10,7 +10,6 @@ from pathlib import Path
 
 import psycopg
 import pytest
-
 from parts.programs import eventually, free_port, program
 
 
@@ -28,6 +27,7 @@ class Postgresql:
 
     def start(self):
         options = f"--port={self.port}", "--listen_addresses=127.0.0.1", "--unix_socket_directories="
+        options += ("--fsync=off",)  # the tests end processes, and cut no power
         self._process = subprocess.Popen([self._bin / "postgres", "-D", "data", *options], **self._as)
         eventually(self._answers)
 

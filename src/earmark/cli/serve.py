@@ -15,6 +15,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    import gc
     import logging
     import signal
     import time
@@ -38,6 +39,8 @@ def run(arguments: Namespace) -> int:
         outputs.running(gateway),
         transports.running(gateway),
     ):
+        gc.freeze()  # under load, a fifth of the time went on searching the libraries for garbage
+        gc.set_threshold(20_000)
         print(f"Listening on {server.url}, with events in {gateway.store.name}")
         if sys.stdout.isatty():
             print(f"Open {server.login_link}", flush=True)

@@ -5,7 +5,6 @@ from functools import cache
 
 import sqlalchemy as sa
 
-from earmark.detector.networks import networks_of
 from earmark.gateway.pipeline import admission, announcing, boots, records
 from earmark.gateway.pipeline.batch import Arrival, Boot, Values
 from earmark.gateway.pipeline.scoring import InService, Limits, Scorer
@@ -13,7 +12,7 @@ from earmark.gateway.pipeline.stitching import Stitcher
 from earmark.gateway.settings import AlertSettings
 from earmark.gateway.store import outbox
 from earmark.gateway.store.database import Store
-from earmark.gateway.store.models import active_models, stored_model
+from earmark.gateway.store.models import active_models
 from earmark.gateway.store.rules import Choices, Rule, read_choices, rules_for
 from earmark.gateway.store.schema import EVERY_SENSOR, candidates, events
 from earmark.link.wire import Envelope, Reason, Receipt, Status
@@ -58,7 +57,8 @@ class Pipeline:
 
     def _keep(self, db: sa.Connection, starts: dict[int, Boot], now_ms: int) -> None:
         """Score and write the packets that are new."""
-        look_back = max((m.networks.model.manifest.look_back for m in self._models.values()), default=0)
+        halves = {arrival.packet.half for boot in starts.values() for arrival in boot.arrivals}
+        look_back = max((self._models[half].networks.model.manifest.look_back for half in halves), default=0)
         admission.load_neighbours(db, starts, reach=2 * look_back + 1)  # heartbeats take numbers too
         for boot in starts.values():
             for arrival in boot.arrivals:
@@ -87,10 +87,7 @@ class Pipeline:
         """Another process may have changed the models or the rules."""
         active, choices = active_models(db), read_choices(db)
         if choices != self._choices or active != {half: model.id for half, model in self._models.items()}:
-            self._models = {
-                half: InService(model_id, networks_of(stored_model(self._store, model_id)))
-                for half, model_id in active.items()
-            }
+            self._models = {half: InService(self._store, model_id) for half, model_id in active.items()}
             self._choices = choices
             self._limits.cache_clear()
 

@@ -17,7 +17,7 @@ MAX_WAITING = 8192  # packets
 MAX_BATCH = 64
 MAX_TURN = 16  # of one submission's packets in a batch, so that a backlog delays nobody for long
 IDLE_SECONDS = 0.25
-PACE_SECONDS = 0.03  # between small batches: fewer commits, and other processes get their turn to write
+PACE_SECONDS = 0.05  # between small batches: fewer commits, and other processes get their turn to write
 
 log = logging.getLogger(__name__)
 
@@ -88,7 +88,7 @@ class Intake:
     def _take(self) -> list[tuple[_Job, Sequence[Envelope]]]:
         turns, room = [], MAX_BATCH
         with self._changed:
-            self._changed.wait_for(lambda: self._waiting >= MAX_TURN, self._next_batch - time.monotonic())
+            self._changed.wait_for(self._is_urgent, self._next_batch - time.monotonic())
             if self._changed.wait_for(lambda: self._jobs or not self._open, IDLE_SECONDS):
                 self._next_batch = time.monotonic() + PACE_SECONDS
             while self._jobs and room:
@@ -97,6 +97,10 @@ class Intake:
                 turns.append((job, part := job.envelopes[done : done + min(room, MAX_TURN)]))
                 room -= len(part)
         return turns
+
+    def _is_urgent(self) -> bool:
+        """A full batch, or a backlog."""
+        return self._waiting >= MAX_BATCH or any(len(job.envelopes) > MAX_TURN for job in self._jobs)
 
     def _attempt(self, envelopes: Sequence[Envelope]) -> list[Receipt]:
         try:

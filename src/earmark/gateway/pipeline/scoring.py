@@ -3,26 +3,35 @@
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from earmark.arrays import Floats
-from earmark.detector.networks import Features, Networks
+from earmark.detector.networks import Features, Networks, networks_of
 from earmark.detector.stream import BATCH
 from earmark.detector.windows import ScoredWindow, events_in, held_windows
 from earmark.events import Event
 from earmark.gateway.pipeline.batch import Boot, Sounds, Window
+from earmark.gateway.store.database import Store
+from earmark.gateway.store.models import stored_model
 from earmark.gateway.store.rules import CANDIDATE_FLOOR, Rule
 from earmark.sensor.packet import Kind, Packet
 from earmark.sensor.quantiser import Sketch
 
-REMEMBERED = 8192  # packets' features, of 5 kB each; any other is worked out again from the store
+REMEMBERED = 3000  # packets' features, of 10 kB each; any other is worked out again from the store
 
 
-class InService(NamedTuple):
+@dataclass(frozen=True)
+class InService:
+    store: Store
     id: int
-    networks: Networks
+
+    @cached_property
+    def networks(self) -> Networks:
+        """Loaded for the first packet that needs them."""
+        return networks_of(stored_model(self.store, self.id))
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,13 @@ from earmark.gateway.settings import read_settings
 
 FILE = "earmark.db"
 PATIENCE_SECONDS = 10
+SQLITE = (
+    "journal_mode=WAL",
+    "synchronous=FULL",  # a commit survives a power cut
+    "fullfsync=ON",  # also on macOS
+    "wal_autocheckpoint=4000",  # pages
+    "journal_size_limit=33554432",
+)
 POSTGRESQL = {
     "connect_timeout": 5,
     "keepalives_idle": 10,
@@ -59,7 +66,9 @@ class Store:
         with blame(data):
             data.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.engine = _postgresql(database) if database else _sqlite(data / FILE)
-        self.name = self.engine.url.set(query={}).render_as_string() if database else str(data / FILE)
+        self.name = (
+            self.engine.url.set("postgresql", query={}).render_as_string() if database else str(data / FILE)
+        )
         self._migrate()
 
     @contextmanager
@@ -137,12 +146,13 @@ def _sqlite(path: Path) -> sa.Engine:
         sa.URL.create("sqlite", database=str(path)),
         connect_args={"timeout": PATIENCE_SECONDS},
         max_overflow=-1,
+        pool_use_lifo=True,  # the connection whose cache is warm
         hide_parameters=True,
     )
 
     @sa.event.listens_for(engine, "connect")
     def configure(connection: sqlite3.Connection, _: object) -> None:
-        for pragma in ("journal_mode=WAL", "synchronous=FULL", "fullfsync=ON", "journal_size_limit=16777216"):
+        for pragma in SQLITE:
             connection.execute(f"PRAGMA {pragma}")
 
     return engine

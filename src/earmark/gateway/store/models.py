@@ -14,6 +14,7 @@ from earmark.errors import blame
 from earmark.gateway.store.database import Lock, Store
 from earmark.gateway.store.schema import models
 from earmark.link.wire import now_ms
+from earmark.settings import require
 
 _ACTIVE = sa.select(models.c.sensor_half, models.c.id).where(models.c.active)
 
@@ -25,11 +26,11 @@ def add_model(store: Store, source: str | os.PathLike[str]) -> Model:
     with store.write(Lock.ENROLMENT) as db:
         if db.scalar(sa.select(models.c.id).where(same_half, _is(model))):
             return model
-        with blame(source):
+        with blame(source, ValueError, zipfile.BadZipFile):
             file = (bundle.SHIPPED / f"{source}.model" if shipped else Path(source)).read_bytes()
-        halves = {"sensor_half": model.sensor_half_id, "gateway_half": model.gateway_half_id}
+            require(_halves(_unpack(file)) == _halves(model), "was changed just now; try again")
         about = {"name": model.manifest.name, "shipped": shipped, "active": False, "added_ms": now_ms()}
-        db.execute(models.insert(), {**halves, **about, "file": file})
+        db.execute(models.insert(), {**_halves(model), **about, "file": file})
         users_own = sa.select(models.c.id).where(same_half, models.c.active, ~models.c.shipped)
         if not (shipped and db.scalar(users_own)):
             _activate(db, model)
@@ -59,8 +60,17 @@ def models_in_service(store: Store) -> dict[int, Model]:
 def stored_model(store: Store, model_id: int) -> Model:
     with store.read() as db:
         file = db.execute(sa.select(models.c.file).where(models.c.id == model_id)).scalar_one()
-    with blame(f"{store.name}: model {model_id}", ValueError), zipfile.ZipFile(io.BytesIO(file)) as archive:
+    with blame(f"{store.name}: model {model_id}", ValueError):
+        return _unpack(file)
+
+
+def _unpack(file: bytes) -> Model:
+    with zipfile.ZipFile(io.BytesIO(file)) as archive:
         return bundle._unpack(archive)
+
+
+def _halves(model: Model) -> dict[str, int]:
+    return {"sensor_half": model.sensor_half_id, "gateway_half": model.gateway_half_id}
 
 
 def _activate(db: sa.Connection, model: Model) -> None:

@@ -1,0 +1,68 @@
+import pytest
+from parts.bench import home_packets, sealed
+
+from earmark.cli import main
+from earmark.gateway.store.database import Store
+from earmark.gateway.store.sensors import list_sensors
+from earmark.link.wire import Envelope, Reason, Status
+from earmark.sensor.keyfile import SensorKey
+
+
+@pytest.fixture
+def sensors(tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def sensors(*words):
+        status = main(["sensors", *words, "--data", "data"])
+        out, err = capsys.readouterr()
+        assert len(err.splitlines()) == status
+        return out or err
+
+    return sensors
+
+
+def test_a_sensors_life(sensors, bench, tmp_path):
+    sensors("add", "hall", "--out", "hall.key")
+    key = SensorKey.load(tmp_path / "hall.key")
+    envelopes = sealed(key, home_packets())
+    sensors("rename", "hall", " Küche ")
+    sensors("room", "Ku\u0308che", "ground floor")
+    outcomes = []
+    for action, envelope in zip(("pause", "resume", "revoke"), envelopes, strict=False):
+        sensors(action, "Küche")
+        (receipt,) = bench.send([envelope])
+        outcomes.append(receipt.reason or receipt.status)
+    assert outcomes == [Reason.PAUSED, Status.STORED, Reason.REVOKED]
+    bench.send([Envelope(b"noise", 1)])
+    _, row, others = sensors("list").splitlines()
+    assert row.startswith("1   Küche  ground floor  revoked")
+    assert row.endswith("1 paused, 1 revoked")
+    assert others.endswith("1 malformed")
+    assert "no such sensor" in sensors("resume", "Küche")
+    assert "is sensor 2" in sensors("add", "Küche", "--out", "new.key")
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (("add", "hall", "--out", "other.key"), "has this name already"),
+        (("add", "attic", "--out", "hall.key"), "exists already"),
+        (("add", "attic", "--out", "hall.key/below"), "hall.key/below"),
+        (("add", " ", "--out", "other.key"), "needs a name"),
+        (("add", "a\x1b[2J", "--out", "other.key"), "printable"),
+        (("add", "attic", "--out", "other.key", "--model", "nothing"), "no such model"),
+        (("rename", "attic", "loft"), "no such sensor"),
+    ],
+)
+def test_a_mistake_changes_nothing(sensors, tmp_path, words, cause):
+    sensors("add", "hall", "--out", "hall.key")
+    key = (tmp_path / "hall.key").read_bytes()
+    assert cause in sensors(*words)
+    assert [path.read_bytes() for path in tmp_path.glob("*.key")] == [key]
+    with Store(tmp_path / "data") as store:
+        assert [sensor.name for sensor in list_sensors(store)] == ["hall"]
+
+
+def test_a_mistyped_folder_is_not_made(sensors, tmp_path):
+    assert "holds no gateway's data" in sensors("list")
+    assert not (tmp_path / "data").exists()

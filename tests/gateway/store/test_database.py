@@ -1,0 +1,103 @@
+import os
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import replace
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.runtime.migration import MigrationContext
+from parts.bench import Bench, detected, home_packets, sealed, stored
+from parts.programs import free_port
+
+from earmark import EarmarkError, bundle, load_model
+from earmark.gateway.store import schema
+from earmark.gateway.store.database import FILE, Store
+from earmark.gateway.store.models import add_model, models_in_service, use_model
+from earmark.gateway.store.sensors import enrol
+
+
+def test_the_migrations_give_the_schema(each_bench):
+    with each_bench.store.read() as db:
+        assert compare_metadata(MigrationContext.configure(db), schema.metadata) == []
+
+
+def test_sensors_enrolled_at_once_get_their_own_numbers(each_bench):
+    with ThreadPoolExecutor(4) as pool:
+        keys = list(pool.map(lambda name: enrol(each_bench.store, name), "abcdefgh"))
+    assert sorted(key.sensor for key in keys) == list(range(1, 9))
+
+
+def test_only_the_owner_can_read_anything(tmp_path):
+    umask = os.umask(0)
+    try:
+        with Store(data := tmp_path / "data") as store:
+            enrol(store, "hall", out=data / "hall.key")
+            modes = {path.name: path.stat().st_mode & 0o777 for path in (data, *data.iterdir())}
+    finally:
+        os.umask(umask)
+    assert modes == {"data": 0o700, **dict.fromkeys(["hall.key", FILE, f"{FILE}-wal", f"{FILE}-shm"], 0o600)}
+
+
+def test_a_newer_store_is_left_alone(tmp_path):
+    Store(tmp_path).close()
+    with closing(sqlite3.connect(tmp_path / FILE)) as db, db:
+        db.execute("UPDATE alembic_version SET version_num = '9999'")
+    with pytest.raises(EarmarkError, match="newer than this earmark"):
+        Store(tmp_path)
+
+
+def test_a_file_that_is_no_database_is_named_and_kept(tmp_path):
+    (tmp_path / FILE).write_bytes(content := b"notes " * 500)
+    with pytest.raises(EarmarkError, match=f"{FILE}: file is not a database"):
+        Store(tmp_path)
+    assert (tmp_path / FILE).read_bytes() == content
+
+
+def test_a_fault_does_not_show_the_password(tmp_path):
+    with pytest.raises(EarmarkError, match="refused") as fault:
+        Store(tmp_path, f"postgresql://me:hush@127.0.0.1:{free_port()}/db?password=hush")
+    assert "hush" not in str(fault.value)
+
+
+@pytest.fixture
+def ship(tmp_path, monkeypatch):
+    """Replaces the shipped model with a changed one, as an upgrade does."""
+    model = load_model()
+
+    def ship(**changes):
+        monkeypatch.setattr(bundle, "SHIPPED", tmp_path / "shipped")
+        replace(model, **changes).save(bundle.SHIPPED / "home20.model")
+        bundle._load_shipped.cache_clear()
+        return load_model()
+
+    yield ship
+    bundle._load_shipped.cache_clear()
+
+
+def test_an_upgrade_strands_no_flashed_sensor(bench, ship):
+    key, expected = bench.enrol(), detected(home_packets())
+    ship(selector={name: -weights for name, weights in load_model().selector.items()})
+    add_model(bench.store, "home20")
+    Bench(bench.store).send(sealed(key, home_packets()), batch=64)
+    assert len(models_in_service(bench.store)) == 2
+    assert stored(bench.store, key) == expected
+
+
+def test_an_upgrade_replaces_a_shipped_detector_but_not_the_users_own(bench, ship, tmp_path):
+    def in_service():
+        return models_in_service(bench.store)[first.sensor_half_id].gateway_half_id
+
+    first = add_model(bench.store, "home20")
+    better = ship(head=2 * first.head)
+    bench.enrol()
+    assert in_service() == better.gateway_half_id
+    (own := replace(first, head=3 * first.head)).save(path := tmp_path / "own.model")
+    with pytest.raises(EarmarkError, match="sensors use"):
+        bench.enrol(model=path)
+    use_model(bench.store, path)
+    best = ship(head=4 * first.head)
+    add_model(bench.store, "home20")
+    assert in_service() == own.gateway_half_id
+    use_model(bench.store, "home20")
+    assert in_service() == best.gateway_half_id

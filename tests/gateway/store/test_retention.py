@@ -1,0 +1,55 @@
+from parts.bench import ORIGIN_MS, home_packets, rows, sealed
+
+from earmark.gateway.settings import RetentionSettings
+from earmark.gateway.store import retention, schema
+from earmark.gateway.store.events import label_event, packets_behind
+from earmark.gateway.store.retention import DAY_MS, make_room, sweep
+from earmark.link.wire import Reason, Status
+
+
+def swept(bench, days, **settings):
+    list(sweep(bench.store, RetentionSettings(**settings), ORIGIN_MS + days * DAY_MS))
+    tables = schema.packets, schema.candidates, schema.events, schema.outbox
+    return [len(rows(bench.store, table)) for table in tables]
+
+
+def test_age_takes_packets_and_then_events_but_nothing_labelled(each_bench, monkeypatch):
+    monkeypatch.setattr(retention, "CHUNK", 3)
+    store = each_bench.store
+    each_bench.send(sealed(each_bench.enrol(), home_packets()), batch=64)
+    packets, candidates, events, notices = swept(each_bench, 0)
+    assert min(packets, candidates, events, notices) > 1
+    labelled, undone = rows(store, schema.events)[:2]
+    for event, truth in (labelled, ""), (undone, "dog"), (undone, None):
+        label_event(store, event.id, truth)
+    evidence = len(rows(store, schema.packets, packets_behind(labelled)))
+    assert evidence
+    assert swept(each_bench, 29) == [packets, candidates, events, 0]
+    assert swept(each_bench, 31) == [evidence, 0, events, 0]
+    assert swept(each_bench, 366) == [evidence, 0, 1, 0]
+
+
+def test_size_takes_the_oldest_first(bench, monkeypatch):
+    monkeypatch.setattr(retention, "PACKET_BYTES", 100_000)
+    bench.send(sealed(bench.enrol(), home_packets()))
+    before = rows(bench.store, schema.packets)
+    swept(bench, 0, megabytes=1)
+    assert rows(bench.store, schema.packets) == before[-5:]
+
+
+def test_a_deleted_packet_cannot_be_replayed(each_bench):
+    *old, new = sealed(each_bench.enrol(), home_packets())
+    each_bench.send(old, batch=64)
+    swept(each_bench, 400)
+    assert {receipt.reason for receipt in each_bench.send(old, batch=64)} == {Reason.REPLAYED}
+    assert not rows(each_bench.store, schema.events)
+    assert each_bench.send([new])[0].status == Status.STORED
+
+
+def test_making_room_spares_events_and_the_last_days_packets(bench):
+    bench.send(sealed(bench.enrol(), home_packets()), batch=64)
+    make_room(bench.store, ORIGIN_MS + DAY_MS // 2)
+    assert len(rows(bench.store, schema.packets)) == len(home_packets())
+    make_room(bench.store, ORIGIN_MS + 2 * DAY_MS)
+    assert not rows(bench.store, schema.packets)
+    assert rows(bench.store, schema.events)

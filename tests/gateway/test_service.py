@@ -1,0 +1,46 @@
+import pytest
+import sqlalchemy as sa
+from parts.bench import Bench, detected, home_packets, repeated, rows, sealed, stored
+from parts.programs import eventually
+
+from earmark import EarmarkError
+from earmark.gateway.service import Gateway
+from earmark.gateway.store import schema
+from earmark.gateway.store.sensors import enrol
+from earmark.link.wire import Reason, Status, now_ms
+
+
+def test_a_full_disk_is_a_state_that_loses_nothing_and_passes(tmp_path):
+    pages = [1]  # SQLite takes any limit below its size as "no more"
+    with Gateway(tmp_path) as gateway:
+        key, packets = enrol(gateway.store, "hall"), repeated(home_packets(), 4)
+        envelopes = sealed(key, packets, now_ms() - 3_600_000)
+
+        @sa.event.listens_for(gateway.store.engine, "checkout")
+        def limit(connection, *_):
+            connection.execute(f"PRAGMA max_page_count = {pages[0]}")
+
+        receipts = gateway.submit(envelopes).result()
+        waiting = [
+            each for each, r in zip(envelopes, receipts, strict=True) if r.reason == Reason.UNAVAILABLE
+        ]
+        assert waiting
+        assert len(rows(gateway.store, schema.packets)) == len(envelopes) - len(waiting)
+        assert not any(receipt.acknowledgement for receipt in gateway.submit(waiting).result())
+        assert gateway.health.state == "disk_full"
+        pages[0] = 10**6
+        assert {receipt.status for receipt in gateway.submit(waiting).result()} == {Status.STORED}
+        assert gateway.health.state == "ok"
+        assert stored(gateway.store, key) == detected(packets)
+
+
+def test_retention_runs_unasked(bench, tmp_path):
+    Bench(bench.store).send(sealed(bench.enrol(), home_packets(), origin_ms=10**12), batch=64)
+    with Gateway(tmp_path / "data"):
+        eventually(lambda: not rows(bench.store, schema.events))
+    assert not rows(bench.store, schema.packets)
+
+
+def test_a_folder_has_one_gateway(tmp_path):
+    with Gateway(tmp_path), pytest.raises(EarmarkError, match="another gateway"), Gateway(tmp_path):
+        pass
