@@ -4,10 +4,12 @@
 
 It fills SQLite with made-up rows, starts `earmark serve` on it, and times each request over HTTP.
 Two fifths of the rows are of one class, and there is a near miss for each event of the last 29 days.
+Needs Linux.
 """
 
 import argparse
 import json
+import os
 import platform
 import socket
 import statistics
@@ -103,7 +105,7 @@ def requests(shape: dict[str, int]) -> list[str]:
 
 
 @contextmanager
-def serving(data: Path) -> Iterator[HTTPConnection]:
+def serving(data: Path) -> Iterator[tuple[HTTPConnection, int]]:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     command = [sys.executable, "-m", "earmark", "serve", "--data", data, "--port", str(port)]
@@ -111,13 +113,19 @@ def serving(data: Path) -> Iterator[HTTPConnection]:
         try:
             process.stdout.readline()
             with closing(HTTPConnection("127.0.0.1", port)) as connection:
-                yield connection
+                yield connection, process.pid
         finally:
             process.terminate()
 
 
+def cpu_ms(pid: int) -> float:
+    """Unlike the time that a request takes, this does not grow with the machine's other work."""
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return 1000 * (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
 def measure(data: Path, shape: dict[str, int]) -> dict[str, object]:
-    with serving(data) as connection:
+    with serving(data) as (connection, pid):
         headers = {"Authorization": f"Bearer {(data / 'token').read_text().strip()}"}
 
         def milliseconds(path: str) -> float:
@@ -131,11 +139,13 @@ def measure(data: Path, shape: dict[str, int]) -> dict[str, object]:
 
         timed = {}
         for path in requests(shape):
+            before_ms = cpu_ms(pid)
             times = [milliseconds(path) for _ in range(REPEATS)]
             timed[path] = {
                 "first_ms": times[0],
                 "median_ms": round(statistics.median(times), 1),
                 "max_ms": max(times),
+                "mean_cpu_ms": round((cpu_ms(pid) - before_ms) / REPEATS),
             }
             print(f"{timed[path]['median_ms']:7.1f} ms, at most {max(times):6.1f}  {path}", file=sys.stderr)
         export_ms = milliseconds("/api/events.csv")
@@ -143,6 +153,8 @@ def measure(data: Path, shape: dict[str, int]) -> dict[str, object]:
         **shape,
         "slowest_median_ms": max(each["median_ms"] for each in timed.values()),
         "slowest_ms": max(each["max_ms"] for each in timed.values()),
+        "most_cpu_ms": max(each["mean_cpu_ms"] for each in timed.values()),
+        "load_average": round(os.getloadavg()[0], 1),
         "export_of_all_seconds": round(export_ms / 1000, 1),
         "requests": timed,
     }

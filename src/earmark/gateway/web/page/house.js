@@ -37,5 +37,6 @@ export function firstSteps() {
   return h("div.empty.stack", null,
     h("p", null, "No sensor is enrolled yet. To make a computer's microphone the first:"),
     h("p", null, h("code", null, "earmark sensors add desk --out desk.key")),
-    h("p", null, h("code", null, `earmark listen --to ${location.origin} --key desk.key`)));
+    h("p", null, h("code", null, `earmark listen --to ${location.origin} --key desk.key`)),
+    h("p.note", null, "If the gateway was started with --data, give the first command the same."));
 }
