@@ -11,6 +11,7 @@ pytest_plugins = [
     "parts.camera",
     "parts.house",
     "parts.mosquitto",
+    "parts.toolchain",
 ]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
