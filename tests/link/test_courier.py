@@ -68,6 +68,10 @@ def test_passing_faults_are_waited_out_and_each_is_told_once(spool, caplog):
     ]
 
 
+def test_a_gateway_that_has_answered_is_not_given_up_for_a_strange_answer(spool):
+    assert len(send(spool, refused(Reason.BUSY), lambda _: None, stored)) == 3
+
+
 def test_only_what_was_not_taken_goes_again(spool):
     def partly(envelope):
         return refused(Reason.BUSY)(envelope) if envelope.received_ms == 1 else stored(envelope)

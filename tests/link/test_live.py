@@ -1,4 +1,6 @@
+import ssl
 import threading
+from contextlib import closing
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
@@ -9,6 +11,8 @@ import soundfile
 from earmark import audio
 from earmark.errors import EarmarkError
 from earmark.link import live
+from earmark.link.outage import Unreachable
+from earmark.link.uplink import open_uplink
 
 RATE = 16000
 NOISE = np.random.default_rng(0).integers(-9000, 9000, 3 * RATE, np.int16)
@@ -42,14 +46,37 @@ def test_a_wrong_password_is_an_error_that_does_not_hold_it(camera):
     assert "wr0ng" not in str(caught.value)
 
 
-def test_a_file_on_a_web_server_is_heard_once_and_as_if_it_were_here(tmp_path):
-    soundfile.write(path := tmp_path / "a.wav", np.stack([NOISE, -NOISE], 1), 48000)
+@pytest.fixture
+def site(tmp_path, self_signed):
+    """The URL of `tmp_path`."""
+    tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    tls.load_cert_chain(*self_signed)
     with ThreadingHTTPServer(
         ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)
     ) as server:
+        server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=[0.02]).start()
-        try:
-            (heard,) = stretches(f"http://127.0.0.1:{server.server_port}/a.wav", 2)
-        finally:
-            server.shutdown()
+        yield f"https://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+def test_a_file_on_a_trusted_server_is_heard_once_and_as_if_it_were_here(
+    tmp_path, site, self_signed, monkeypatch
+):
+    soundfile.write(path := tmp_path / "a.wav", np.stack([NOISE, -NOISE], 1), 48000)
+    with pytest.raises(Unreachable):
+        next(live.stream_blocks(f"{site}/a.wav", RATE))
+    with closing(open_uplink(site)) as uplink, pytest.raises(EarmarkError, match="not trusted"):
+        uplink.exchange(b"")
+    monkeypatch.setenv("SSL_CERT_FILE", str(self_signed[0]))
+    (heard,) = stretches(f"{site}/a.wav", 2)
     np.testing.assert_allclose(heard, audio.read(path, RATE), atol=1e-6)
+
+
+def test_a_playlist_cannot_open_a_file_here(tmp_path, site, self_signed, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", str(self_signed[0]))
+    soundfile.write(path := tmp_path / "private.mp3", NOISE, RATE)
+    lines = "#EXTM3U", "#EXT-X-TARGETDURATION:3", "#EXTINF:3,", path.as_uri(), "#EXT-X-ENDLIST"
+    (tmp_path / "list.m3u8").write_text("\n".join(lines))
+    with pytest.raises(Unreachable):
+        next(live.stream_blocks(f"{site}/list.m3u8", RATE))

@@ -3,11 +3,12 @@
 import subprocess
 import sys
 from contextlib import ExitStack
+from functools import cache
 from itertools import chain
 
 import pytest
 import soundfile
-from parts.programs import free_port
+from parts.programs import free_port, program
 
 from earmark import Sensor, audio, detect
 from earmark.data import demo
@@ -82,6 +83,7 @@ class House:
         self.stop()
 
 
+@cache
 def detected(source):
     events = [_rounded(1000 * event.onset, 1000 * event.offset, event) for event in detect(source)]
     assert events, "the test's sound gives no event"
@@ -104,3 +106,15 @@ def soundscape(tmp_path_factory):
     demo.write(path := tmp_path_factory.mktemp("sound") / "soundscape.wav")
     soundfile.write(path, audio.read(path, 16000), 16000)
     return path
+
+
+@pytest.fixture(scope="session")
+def self_signed(tmp_path_factory):
+    """A certificate for 127.0.0.1, and its key."""
+    certificate, key = map(tmp_path_factory.mktemp("tls").joinpath, ["certificate.pem", "key.pem"])
+    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=127.0.0.1"
+    names = "-addext", "subjectAltName=IP:127.0.0.1"
+    subprocess.run(
+        [program("openssl"), *request.split(), *names, "-keyout", key, "-out", certificate], check=True
+    )
+    return certificate, key

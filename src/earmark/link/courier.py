@@ -6,7 +6,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, wait
 from functools import partial
 
-from earmark.errors import blame
+from earmark.errors import EarmarkError, blame
 from earmark.link import wire
 from earmark.link.outage import Outage, Unreachable
 from earmark.link.spool import Spool
@@ -34,7 +34,7 @@ EXPLANATIONS = {
 
 def deliver(spool: Spool, uplink: Uplink, *, fill: Fill, settle: Settle) -> None:
     """Returns once `fill` has and the spool is empty. What `fill` or `settle` raises ends it at once."""
-    stopping, outage = threading.Event(), Outage(uplink.name)
+    stopping, outage, answered = threading.Event(), Outage(uplink.name), False
     filling = _in_background(partial(fill, stopping))
     try:
         while True:
@@ -42,7 +42,8 @@ def deliver(spool: Spool, uplink: Uplink, *, fill: Fill, settle: Settle) -> None
                 filling.result()
             if waiting := spool.oldest(wait=0 if filled else 0.25):
                 try:
-                    _send(waiting, spool, uplink, settle)
+                    receipts, answered = _exchange(uplink, [*waiting.values()], patient=answered), True
+                    _let_go(spool, waiting, receipts, settle)
                     outage.over()
                 except Unreachable as cause:
                     time.sleep(outage.failed(cause))
@@ -53,10 +54,20 @@ def deliver(spool: Spool, uplink: Uplink, *, fill: Fill, settle: Settle) -> None
         wait([filling], LAST_WINDOW_SECONDS)
 
 
-def _send(waiting: dict[int, Envelope], spool: Spool, uplink: Uplink, settle: Settle) -> None:
-    with blame(uplink.name, ValueError):
-        receipts = wire.unpack_receipts(uplink.exchange(wire.pack_body(waiting.values())))
-        require(len(receipts) == len(waiting), "the gateway did not answer for each packet")
+def _exchange(uplink: Uplink, envelopes: list[Envelope], *, patient: bool) -> list[Receipt]:
+    """An address that has worked is no mistake, whatever a proxy or a broker now says."""
+    try:
+        with blame(uplink.name, ValueError):
+            receipts = wire.unpack_receipts(uplink.exchange(wire.pack_body(envelopes)))
+            require(len(receipts) == len(envelopes), "the gateway did not answer for each packet")
+    except EarmarkError as error:
+        if patient:
+            raise Unreachable(str(error).removeprefix(f"{uplink.name}: ")) from error
+        raise
+    return receipts
+
+
+def _let_go(spool: Spool, waiting: dict[int, Envelope], receipts: list[Receipt], settle: Settle) -> None:
     answers = dict(zip(waiting, receipts, strict=True))
     kept = {number: receipt for number, receipt in answers.items() if not settle(waiting[number], receipt)}
     spool.remove(waiting.keys() - kept.keys())

@@ -18,12 +18,11 @@ from earmark.link import urls
 from earmark.link.outage import Outage, Unreachable
 
 STALL_SECONDS = 15.0  # longer than a playlist's segment
-SCHEMES = ("rtsp", "rtsps", "rtmp", "rtmps", "http", "https", "tcp", "udp", "rtp", "srt")
+SCHEMES = ("rtsp", "rtsps", "rtmp", "rtmps", "http", "https", "tcp", "udp", "rtp")
 LASTING = (
     av.HTTPUnauthorizedError,
     av.HTTPForbiddenError,
     av.HTTPNotFoundError,
-    av.InvalidDataError,
     av.ProtocolNotFoundError,
 )
 
@@ -92,7 +91,11 @@ def stream_blocks(url: str, rate: int) -> Iterator[Samples]:
     except av.ExitError:
         raise _stalled() from None
     except av.FFmpegError as error:  # its own message holds the URL
-        raise (Mistaken if isinstance(error, LASTING) else Unreachable)(str(error.strerror).lower()) from None
+        # From a camera, invalid data may only mean that it is slow to answer.
+        not_sound = isinstance(error, av.InvalidDataError) and parts.scheme in urls.WEB
+        raise (Mistaken if not_sound or isinstance(error, LASTING) else Unreachable)(
+            str(error.strerror).lower()
+        ) from None
 
 
 def _frames(container: av.container.InputContainer) -> Iterator[av.AudioFrame]:

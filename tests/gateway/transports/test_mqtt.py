@@ -1,4 +1,3 @@
-import subprocess
 from concurrent.futures import Future
 from contextlib import closing
 from queue import SimpleQueue
@@ -8,7 +7,7 @@ import pytest
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 from parts.house import detected
-from parts.programs import eventually, program
+from parts.programs import eventually
 
 from earmark.errors import EarmarkError
 from earmark.gateway.settings import MqttSettings, Settings
@@ -26,6 +25,12 @@ def answering_to(topic):
     return properties
 
 
+def ping(sender, prefix):
+    """Whether a gateway has answered yet."""
+    sender.publish(f"{prefix}/packets", b"junk", 1, properties=answering_to(f"{prefix}/receipts/me"))
+    return sender.payloads(f"{prefix}/receipts/me")
+
+
 def slow_gateway(url):
     """Its `jobs` are futures for the test to resolve."""
     jobs = SimpleQueue()
@@ -39,14 +44,16 @@ def slow_gateway(url):
 
 def test_a_broker_restart_loses_and_doubles_nothing(house, mosquitto, soundscape):
     house.start(mqtt=mosquitto.url)
-    receipts = mosquitto.overhear("earmark/receipts/#")
-    listen = house.listen(*[soundscape] * 60, "--fast", to=mosquitto.url)
-    eventually(lambda: receipts.heard)
-    mosquitto.stop()
+    sender = mosquitto.overhear("earmark/packets", "earmark/receipts/#")
+    eventually(lambda: ping(sender, "earmark"))
+    with house.store.write():  # so that a body is stored only after the broker has gone, with no receipts
+        listen = house.listen(*[soundscape] * 15, "--fast", to=mosquitto.url)
+        eventually(lambda: any(len(each.payload) > 200 for each in sender.heard))
+        mosquitto.stop()
     eventually(lambda: "connection" in listen.log.read_text())
     mosquitto.start()
     assert listen.wait(120) == 0
-    assert house.events() == [detected(soundscape)] * 60
+    assert house.events() == [detected(soundscape)] * 15
     assert "hush" not in listen.log.read_text()
 
 
@@ -80,14 +87,7 @@ def test_gateways_share_the_bodies_and_one_takes_over(mosquitto):
 def test_bad_messages_stop_nothing_and_get_no_answer_elsewhere(house, mosquitto, soundscape):
     house.start(mqtt=mosquitto.url + "/flat")
     sender = mosquitto.overhear("door/unlock", "flat/receipts/#")
-
-    def is_answered():
-        sender.publish(
-            "flat/packets", b"junk", 1, properties=answering_to("flat/receipts/me")
-        ).wait_for_publish()
-        return sender.heard
-
-    eventually(is_answered)
+    eventually(lambda: ping(sender, "flat"))
     for body, inbox in (
         (BODY, "door/unlock"),
         (b"", "x"),
@@ -108,11 +108,8 @@ def test_a_wrong_password_is_one_line_without_it(house, mosquitto, soundscape):
     assert "refuses the login" in line and "wr0ng" not in line
 
 
-def test_tls_needs_a_trusted_certificate(house, mosquitto, soundscape, monkeypatch):
-    key, certificate = house.folder / "key.pem", house.folder / "certificate.pem"
-    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=broker"
-    request += " -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run([program("openssl"), *request.split(), "-keyout", key, "-out", certificate], check=True)
+def test_tls_needs_a_trusted_certificate(house, mosquitto, soundscape, self_signed, monkeypatch):
+    certificate, key = self_signed
     mosquitto.stop()
     mosquitto.start(f"keyfile {key}", f"certfile {certificate}")
     url = mosquitto.url.replace("mqtt", "mqtts")

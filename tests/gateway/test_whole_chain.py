@@ -1,0 +1,37 @@
+"""From sound in the emulated firmware to the message that Home Assistant gets."""
+
+import json
+
+from parts.house import detected
+from parts.programs import eventually
+
+from earmark.firmware import emulator
+from earmark.gateway.store.rules import set_rule
+from earmark.sensor.recording import write_recording
+from earmark.sensor.seal import acknowledgement
+
+
+def test_firmware_to_home_assistant(cross_compiler, bluez, mosquitto, house, soundscape):
+    home, radio = mosquitto.overhear("homeassistant/#", "earmark/sensors/#"), bluez.peripherals[0]
+    house.start(mqtt=mosquitto.url, bluetooth=True, fresh_seconds=600)
+    run = emulator.build().run(soundscape, key=house.key, notification_bytes=20)
+    write_recording(
+        recording := house.folder / "sent.emk", [(p.uptime_ms, p) for p in run.packets], source=""
+    )
+    expected = detected(recording)
+    surest = max(expected, key=lambda event: event[3])[2]
+    assert surest in [label for _, _, label, _ in detected(soundscape)]
+    set_rule(house.store, surest, alert=True, alert_threshold=0.01)
+
+    eventually(lambda: radio.subscribed)
+    assert max(map(len, run.fragments)) == 20
+    radio.notify(run.fragments)
+    eventually(lambda: radio.written == [acknowledgement(packet, house.key.key) for packet in run.packets])
+    assert house.events() == [expected]
+
+    config = json.loads(eventually(lambda: home.payloads("homeassistant/device/earmark_1/config"))[-1])
+    topics = {name: entity["state_topic"] for name, entity in config["components"].items()}
+    (alert,) = map(json.loads, eventually(lambda: home.payloads(topics["alert"])))
+    assert (alert["event_type"], alert["sensor"], alert["room"]) == (surest, "hall", "Hall")
+    assert "ON" in home.payloads(topics[f"sound_{surest}"])
+    eventually(lambda: len(home.payloads(topics["event"])) == len(expected))
