@@ -55,7 +55,7 @@ def test_the_first_window_is_sent_however_short(seconds):
 @pytest.mark.parametrize("level", [3e-4, 0.003, 0.2])
 def test_a_steady_sound_is_sent_ever_more_rarely_and_every_moment_is_accounted_for(level):
     packets = sent(hiss(120, level))
-    assert [start / 1000 for start, _ in spans(packets)] == [0, 5, 12.5, 25, 47.5, 80, 112.5]
+    assert [start / 1000 for start, _ in spans(packets)] == [0, 2.5, 7.5, 15, 27.5, 50, 82.5, 115]
     every = [(p.uptime_ms, p.uptime_ms + p.heard_ms) for p in packets]
     assert all(before[1] == after[0] for before, after in pairwise(every)) and every[-1][1] == 120_000
     assert [packet.sequence for packet in packets] == list(range(len(packets)))
@@ -80,7 +80,7 @@ def test_a_faint_sound_breaks_a_long_skip(sound, gain):
 
 def test_the_end_of_a_steady_sound_is_sent():
     packets = sent(over(hiss(45), hiss(36, 0.1, seed=1), at=0))
-    assert (35_000, 37_500) in spans(packets) and (27_500, 35_000) in spans(packets, Kind.STEADY)
+    assert (35_000, 37_500) in spans(packets) and (30_000, 35_000) in spans(packets, Kind.STEADY)
 
 
 def test_heartbeats_follow_a_sound_and_fill_silence():
@@ -100,7 +100,7 @@ def test_a_window_starts_when_the_microphone_has_woken():
 
 def test_a_waking_microphone_only_glances_at_a_steady_sound():
     sensor = Sensor(listening=WAKING)
-    assert len(spans(sensor.push(hiss(120, 0.05)))) == 7
+    assert len(spans(sensor.push(hiss(120, 0.05)))) == 8
     assert sensor.sampled_seconds < 0.4 * 120
 
 
@@ -161,7 +161,7 @@ def test_the_detector_fills_skipped_windows_but_not_lost_ones():
         return [window.packet.uptime_ms // WINDOW_MS for window in Detector().score(packets)]
 
     assert starts(packets) == list(range(8))
-    assert starts(packets[:2] + packets[3:]) == [0, 1, 5, 6, 7]
+    assert starts(packets[:3] + packets[4:]) == [0, 1, 2, 6, 7]
 
 
 def test_a_heartbeat_ends_an_ongoing_event():

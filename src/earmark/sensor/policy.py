@@ -92,7 +92,8 @@ class Policy:
     def send(self, start_ms: int, heard_ms: int, frames: Frames, *, low: bool) -> list[Notice]:
         """The window's own packet comes last."""
         notices = [*self._skipped(start_ms), Notice(Kind.SOUND, start_ms, heard_ms)]
-        backed_off = self._window_ms if self._steady is None else 2 * self._skip_ms
+        # The gateway holds the scores of the last window sent, and those are better with one before it.
+        backed_off = 0 if self._steady is None else max(self._window_ms, 2 * self._skip_ms)
         spectrum = ((frames.sum(0) + len(frames) // 2) // len(frames)).astype(np.int16)
         self._steady = spectrum if is_like(frames, spectrum) else None
         self._sounding, self._sent_ms = True, start_ms + heard_ms

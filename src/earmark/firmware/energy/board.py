@@ -45,7 +45,7 @@ class Board:
     battery_mah: float = 1000.0
     farads: float = 0.1
     full_volts: float = 5.0
-    low_volts: float = 4.0
+    low_volts: float = 3.7
     restart_volts: float = 3.8
     leakage_ua: float = 2.0
     panel_ua_per_lux: float = 0.5
