@@ -30,30 +30,27 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     from earmark import load_model
-    from earmark.firmware.device import PDM_RATE, write_sketch
+    from earmark.firmware.device import PDM_RATE, device_header, write_sketch
     from earmark.firmware.export import Memory, export, licences, needs
     from earmark.sensor.keyfile import SensorKey
 
-    model, out = load_model(arguments.model), arguments.out
-    key = SensorKey.load(arguments.key) if arguments.key else None
-    if not key and (arguments.microphone or arguments.gain or arguments.low_battery):
+    model, out, key = load_model(arguments.model), arguments.out, None
+    if arguments.key:
+        key, rate = SensorKey.load(arguments.key), model.manifest.sensor.rate
+        if arguments.key.parent.resolve().is_relative_to(out.resolve()):
+            raise EarmarkError(f"{arguments.key}: lies inside {out}, which is for sharing; move it out")
+        microphone = arguments.microphone or ("pdm" if rate == PDM_RATE else "vm1010")
+        header = device_header(
+            key, rate=rate, microphone=microphone, gain_db=arguments.gain, low_volts=arguments.low_battery
+        )
+    elif arguments.microphone or arguments.gain or arguments.low_battery:
         raise EarmarkError("--key: is needed with --microphone, --gain and --low-battery")
-    if key and arguments.key.parent.resolve().is_relative_to(out.resolve()):
-        raise EarmarkError(f"{arguments.key}: lies inside {out}, which is for sharing; move it out")
     export(model, out, chip=Memory(1024 * arguments.flash_kb, 1024 * arguments.ram_kb))
-    print(printable(f"{out}: the library for {model.manifest.name}, which needs at most {needs(model)}"))
+    print(printable(f"{out}: the library for {model.manifest.name}, which needs about {needs(model)}"))
     print(licences(model), end="")
-    if not key:
+    if key:
+        sketch = write_sketch(key, header, arguments.key.parent)
+        print(printable(f"{sketch}: the sketch for {key.name}. It holds the key, so keep it private."))
+    else:
         print("For a sketch to flash, add --key KEYFILE.")
-        return 0
-    rate = model.manifest.sensor.rate
-    sketch = write_sketch(
-        key,
-        arguments.key.parent,
-        rate=rate,
-        microphone=arguments.microphone or ("pdm" if rate == PDM_RATE else "vm1010"),
-        gain_db=arguments.gain,
-        low_volts=arguments.low_battery,
-    )
-    print(printable(f"{sketch}: the sketch for {key.name}. It holds the key, so keep it private."))
     return 0

@@ -13,10 +13,10 @@ MAX_GAIN_DB = 60
 MAX_BATTERY_VOLTS = 6
 
 
-def write_sketch(
-    key: SensorKey, parent: Path, *, rate: int, microphone: str, gain_db: float = 0, low_volts: float = 0
-) -> Path:
-    """Returns the sketch's folder. `low_volts` is 0 where the battery is not wired for measuring."""
+def device_header(
+    key: SensorKey, *, rate: int, microphone: str, gain_db: float = 0, low_volts: float = 0
+) -> str:
+    """`low_volts` is 0 where the battery is not wired for measuring."""
     vm1010 = microphone == "vm1010"
     if not vm1010 and rate != PDM_RATE:
         raise EarmarkError(f"--microphone: a PDM microphone gives {PDM_RATE} Hz, and the model needs {rate}")
@@ -27,7 +27,7 @@ def write_sketch(
     if not 0 <= low_volts <= MAX_BATTERY_VOLTS:
         raise EarmarkError(f"--low-battery: must be from 0 to {MAX_BATTERY_VOLTS} volts")
     halves = (", ".join(f"{byte:#04x}" for byte in half) for half in (key.key[:16], key.key[16:]))
-    header = f"""\
+    return f"""\
 /* This sensor's key. Share neither this file nor anything built with it. */
 #include <earmark.h>
 
@@ -41,6 +41,10 @@ static const earmark_device device = {{
     {{DEVICE_HAS_VM1010, true, false, {round(1000 * low_volts)}}}, /* an earmark_listening */
 }};
 """
+
+
+def write_sketch(key: SensorKey, header: str, parent: Path) -> Path:
+    """Returns the sketch's folder."""
     folder = parent / f"earmark_sensor_{key.sensor}"
     files = {
         ".gitignore": b"*\n",

@@ -13,7 +13,7 @@ from earmark.firmware.vendor import vendor_files
 
 LIBRARY = Path(__file__).parent / "library"
 PROPERTIES = "library.properties"
-CODE_BYTES = 15_500  # with the libraries, on a Cortex-M4
+CODE_BYTES = 17_500  # with the libraries, on a Cortex-M4
 QUEUE_AND_STACK_BYTES = 3900
 
 

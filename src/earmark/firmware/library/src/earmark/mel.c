@@ -14,12 +14,11 @@ static void taper(const int16_t *samples, float *out) {
     const float *weight = earmark_taper;
     *out++ = 0;
     samples++;
-    while (weight < earmark_taper + HALF) {
-        for (int i = 0; i < 4; i++) {
-            float w = *weight++;
-            *out++ = w * *samples++;
-            *--mirror_out = w * *--mirror;
-        }
+    EARMARK_UNROLLED
+    for (int i = 0; i < HALF; i++) {
+        float w = *weight++;
+        *out++ = w * *samples++;
+        *--mirror_out = w * *--mirror;
     }
 }
 
@@ -27,6 +26,7 @@ static void taper(const int16_t *samples, float *out) {
 static void untangle(float *spectrum) {
     const float *turn = earmark_turns;
     const uint16_t *low = earmark_places + 1, *high = earmark_places + HALF - 1;
+    EARMARK_UNROLLED
     for (int k = 0; k < HALF / 2; k++, turn += 2) {
         float *a = spectrum + *low++, *b = spectrum + *high--;
         float even_re = a[0] + b[0], even_im = a[1] - b[1], odd_re = a[1] + b[1], odd_im = b[0] - a[0];

@@ -37,6 +37,7 @@ static int grow(const earmark_coefficient *leaf, earmark_tree *tree) {
     memset(tree->branches, 0, sizeof tree->branches);
     while (count < TWIGS) {
         int most = 0;
+        EARMARK_UNROLLED
         for (int i = 0; i < FAN_OUT; i++) {
             int reach = reach_of(*leaf++);
             tree->leaves[reach]++;

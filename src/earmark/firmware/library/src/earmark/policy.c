@@ -60,9 +60,11 @@ bool earmark_policy_skips(earmark_policy *policy, uint64_t start_ms, const uint8
 bool earmark_policy_send(earmark_policy *policy, const earmark_notice *window, const uint8_t *frames, bool low,
                          earmark_notice *skipped) {
     bool any = skipped_until(policy, window->uptime_ms, skipped);
-    policy->skip_ms = MIN(policy->steady ? 2 * policy->skip_ms : EARMARK_WINDOW_MS, EARMARK_LONGEST_SKIP_MS);
+    uint32_t backed_off = policy->steady ? MAX(EARMARK_WINDOW_MS, 2 * policy->skip_ms) : 0;
+    policy->skip_ms = MIN(backed_off, EARMARK_LONGEST_SKIP_MS);
     for (int band = 0; band < EARMARK_BANDS; band++) {
         unsigned sum = EARMARK_FRAMES / 2;
+        EARMARK_UNROLLED
         for (int frame = 0; frame < EARMARK_FRAMES; frame++) sum += frames[frame * EARMARK_BANDS + band];
         policy->spectrum[band] = sum / EARMARK_FRAMES;
     }

@@ -6,13 +6,14 @@
 #define MERGED (EARMARK_BANDS / EARMARK_POOLED_BANDS)
 #define HEAD_WIDTH (EARMARK_WIDTH / EARMARK_HEADS)
 #define LAST_ODDS ((int)sizeof earmark_odds - 1)
-#define TOGETHER 4 /* outputs that share each load of an input */
+#define TOGETHER 8 /* outputs that share each load of an input */
 
 static int clip(int value, int low, int high) { return value < low ? low : value > high ? high : value; }
 
 static void pool(const uint8_t *levels, uint8_t *pooled) {
     for (int band = 0; band < EARMARK_POOLED_BANDS; band++, levels += MERGED) {
         unsigned sum = 0;
+        EARMARK_UNROLLED
         for (int frame = 0; frame < EARMARK_BLOCK; frame++)
             for (int i = 0; i < MERGED; i++) sum += levels[frame * EARMARK_BANDS + i];
         pooled[band] = sum / (EARMARK_BLOCK * MERGED);
@@ -24,7 +25,9 @@ static void multiply(const int8_t *in, int inputs, const int8_t *weights, int16_
         int32_t sums[TOGETHER] = {0};
         const int8_t *weight = weights + column;
         for (int row = 0; row < inputs; row++, weight += EARMARK_WIDTH)
+            EARMARK_UNROLLED
             for (int i = 0; i < TOGETHER; i++) sums[i] += in[row] * weight[i];
+        EARMARK_UNROLLED
         for (int i = 0; i < TOGETHER; i++) *out++ = sums[i] >> EARMARK_WEIGHT_BITS;
     }
 }
@@ -61,6 +64,7 @@ static void attend(earmark_attention *attention, int head, int from) {
     int best = INT16_MIN;
     for (int to = 0; to < EARMARK_BLOCKS; to++) {
         int32_t content = 0;
+        EARMARK_UNROLLED
         for (int i = 0; i < HEAD_WIDTH; i++) content += query[i] * attention->key[to][head * HEAD_WIDTH + i];
         logits[to] = (content >> EARMARK_LOGIT_BITS) + distance[to];
         if (logits[to] > best) best = logits[to];

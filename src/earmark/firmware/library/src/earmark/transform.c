@@ -3,12 +3,14 @@
 
 uint8_t earmark_peak(const uint8_t *frames, int count) {
     int peak = 0;
+    EARMARK_UNROLLED
     for (int i = 0; i < count * EARMARK_BANDS; i++)
         if (frames[i] > peak) peak = frames[i];
     return peak;
 }
 
 void earmark_normalise(uint8_t *frames, uint8_t peak) {
+    EARMARK_UNROLLED
     for (int i = 0; i < EARMARK_CELLS; i++) {
         int level = frames[i] - (peak - EARMARK_DEPTH);
         frames[i] = level < 0 ? 0 : level;
@@ -21,6 +23,7 @@ static void widen(earmark_window *window, const bool *selected) {
     earmark_coefficient *out = window->coefficients;
     for (int block = 0; block < EARMARK_BLOCKS; block++) {
         bool kept = EARMARK_SKETCH || selected[block];
+        EARMARK_UNROLLED
         for (int i = 0; i < EARMARK_BLOCK * EARMARK_BANDS; i++, level++) *out++ = kept ? *level : 0;
     }
 }

@@ -11,6 +11,12 @@
 #define EARMARK_CELLS (EARMARK_FRAMES * EARMARK_BANDS)
 #define EARMARK_STEPS 256
 
+#ifdef __GNUC__
+#define EARMARK_UNROLLED _Pragma("GCC unroll 8") /* before the loops that the profile singles out */
+#else
+#define EARMARK_UNROLLED
+#endif
+
 typedef struct {
     uint8_t pooled[EARMARK_BLOCKS][EARMARK_POOLED_BANDS];
     int8_t query[EARMARK_BLOCKS][EARMARK_WIDTH], key[EARMARK_BLOCKS][EARMARK_WIDTH];

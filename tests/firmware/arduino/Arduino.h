@@ -1,0 +1,38 @@
+// Stand-ins for what the sketch uses of the Arduino core and the nRF52840's registers. world.cpp acts them out.
+#pragma once
+#include <cstddef>
+#include <cstdint>
+
+enum { LOW, HIGH, INPUT = 0, OUTPUT, RISING = 4, LED_BUILTIN = 13, LED_PWR = 25, SAADC_IRQn = 7 };
+
+#define constrain(value, low, high) ((value) < (low) ? (low) : (value) > (high) ? (high) : (value))
+#define digitalPinToInterrupt(pin) (pin)
+
+void pinMode(int pin, int mode);
+void digitalWrite(int pin, int level);
+int digitalRead(int pin);
+void attachInterrupt(int pin, void (*handler)(), int edge);
+void delay(unsigned long ms);
+unsigned long millis();
+
+void NVIC_SetVector(int interrupt, uintptr_t handler);
+void NVIC_EnableIRQ(int interrupt);
+void NVIC_DisableIRQ(int interrupt);
+inline void NVIC_ClearPendingIRQ(int) {}
+
+struct Task {
+    void (*run)();
+    void operator=(int) { run(); }
+};
+
+extern struct Rng {
+    Task TASKS_START, TASKS_STOP;
+    uint32_t CONFIG, EVENTS_VALRDY, VALUE;
+} *const NRF_RNG;
+
+extern struct Saadc {
+    Task TASKS_START, TASKS_SAMPLE, TASKS_STOP;
+    uint32_t ENABLE, RESOLUTION, SAMPLERATE, INTENSET, EVENTS_STARTED, EVENTS_END, EVENTS_STOPPED;
+    struct { uint32_t PSELP, CONFIG; } CH[8];
+    struct { uintptr_t PTR, MAXCNT; } RESULT;
+} *const NRF_SAADC;

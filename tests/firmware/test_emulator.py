@@ -1,0 +1,81 @@
+import json
+
+import numpy as np
+import pytest
+import soundfile
+
+import earmark
+from earmark.cli import main
+from earmark.firmware.emulator import STAGES, build
+from earmark.firmware.export import needs
+from earmark.sensor.fragments import Joiner
+from earmark.sensor.recording import Recording
+from earmark.sensor.seal import unseal
+from parts.toolchain import KEY, assert_alike, chirps
+
+pytestmark = pytest.mark.usefixtures("cross_compiler")
+
+
+@pytest.fixture
+def sound(tmp_path):
+    """It has an offset, and ends within a window."""
+    soundfile.write(tmp_path / "a, b.wav", chirps(6) + 3000, 16000)
+    return tmp_path / "a, b.wav"
+
+
+def emulate(capsys, *arguments):
+    status = main(["emulate", *map(str, arguments), "--json"])
+    out, err = capsys.readouterr()
+    return status, json.loads(out or "{}"), err
+
+
+@pytest.mark.parametrize(("name", "instructions"), [("home20", 5_500_000), ("home20-8k", 3_000_000)])
+def test_it_sends_what_python_does_within_its_budgets(capsys, tmp_path, sound, name, instructions):
+    status, report, _ = emulate(capsys, sound, "--out", tmp_path, "--model", name, "--every-window")
+    model, recording = earmark.load_model(name), Recording(sound.with_suffix(".emk"))
+    traffic = earmark.encode(sound, tmp_path / "python.emk", model=model, every_window=True)
+    expected = [packet for _, packet in Recording(tmp_path / "python.emk")]
+    assert (status, recording.source, report["seconds"], report["packets"]) == (
+        0,
+        sound.name,
+        6,
+        traffic.packets,
+    )
+    assert_alike([packet for _, packet in recording], expected, model.manifest.sensor)
+    assert instructions / 2 < report["instructions_per_window"] < instructions
+    assert all(report["instructions_by_stage"][stage] > 10_000 for stage in STAGES)
+    for measured, most, estimate in zip(
+        ("flash_bytes", "ram_bytes"), (38_000, 16_000), needs(model), strict=True
+    ):
+        assert 0.85 * estimate < report[measured] <= min(estimate, most)
+
+
+def test_runs_repeat_but_nonces_do_not(sound):
+    first, second = (build().run(sound, key=KEY, notification_bytes=20) for _ in range(2))
+    assert sum(first.instructions.values()) == pytest.approx(sum(second.instructions.values()), rel=1e-3)
+    assert max(map(len, first.fragments)) == 20
+    assert [
+        unseal(sealed, KEY.key) for sealed in map(Joiner().push, first.fragments) if sealed
+    ] == first.packets
+    assert first.packets[0].boot != second.packets[0].boot
+
+
+def test_silence_is_sent_only_with_every_window(capsys, tmp_path):
+    soundfile.write(path := tmp_path / "silence.wav", np.zeros(40000), 16000)
+    assert emulate(capsys, path, "--out", tmp_path)[1]["packets"] == 0
+    assert earmark.detect(path.with_suffix(".emk")) == []
+    assert emulate(capsys, path, "--out", tmp_path, "--every-window")[1]["packets"] == 1
+
+
+def test_a_bad_file_is_named_and_the_others_are_done(capsys, tmp_path, sound):
+    (tmp_path / "bad.wav").write_text("no sound")
+    status, report, err = emulate(capsys, tmp_path / "bad.wav", sound, "--out", tmp_path)
+    assert (status, report["packets"], err.count("\n")) == (1, 3, 1)
+    assert "bad.wav" in err
+
+
+def test_a_missing_tool_comes_with_its_install_command(capsys, monkeypatch, tmp_path, sound):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    status, _, err = emulate(capsys, sound, "--out", tmp_path)
+    assert status == 1
+    assert "apt install gcc-arm-none-eabi" in err
