@@ -1,8 +1,9 @@
 """The store, the pipeline and retention as one running thing, shared by transports, outputs and the page."""
 
 import logging
+import shutil
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack
 from pathlib import Path
@@ -34,6 +35,7 @@ class Gateway:
         self.store = Store(data, self.settings.database)
         self._intake = Intake(Pipeline(self.store, self.settings.alerts).ingest)
         self._closing, self._running = threading.Event(), ExitStack()
+        self._swept_ms = 0
 
     @property
     def health(self) -> Health:
@@ -68,16 +70,18 @@ class Gateway:
         self._running.close()
 
     def _keep_house(self) -> None:
-        swept_ms = 0
         while not self._closing.is_set():
             try:
-                if self.health.state == "disk_full":
-                    make_room(self.store, now_ms())
-                if abs(now_ms() - swept_ms) >= SWEEP_MS:
-                    swept_ms = now_ms()
-                    for _ in sweep(self.store, self.settings.retention, swept_ms):
-                        if self._closing.wait(0.01):  # and packets get their turn
-                            return
-            except StoreError as error:
+                for _ in self._chores():
+                    if self._closing.wait(0.01):  # and packets get their turn
+                        return
+            except (StoreError, OSError) as error:
                 log.debug("retention will try again: %s", error)  # the pipeline reports the store's state
             self._closing.wait(WATCH_SECONDS)
+
+    def _chores(self) -> Iterator[None]:
+        if not self.store.shared:
+            yield from make_room(self.store, now_ms(), free_bytes=shutil.disk_usage(self.data).free)
+        if abs(now_ms() - self._swept_ms) >= SWEEP_MS:
+            self._swept_ms = now_ms()
+            yield from sweep(self.store, self.settings.retention, self._swept_ms)

@@ -5,6 +5,7 @@ from contextlib import closing
 from dataclasses import replace
 
 import pytest
+import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 from parts.bench import Bench, detected, home_packets, sealed, stored
@@ -26,6 +27,17 @@ def test_sensors_enrolled_at_once_get_their_own_numbers(each_bench):
     with ThreadPoolExecutor(4) as pool:
         keys = list(pool.map(lambda name: enrol(each_bench.store, name), "abcdefgh"))
     assert sorted(key.sensor for key in keys) == list(range(1, 9))
+
+
+def test_a_failed_commit_leaves_no_key_file(bench, tmp_path):
+    @sa.event.listens_for(bench.store.engine, "commit")
+    def fail(_):
+        if (tmp_path / "hall.key").exists():
+            raise EarmarkError("the disk is full")
+
+    with pytest.raises(EarmarkError, match="full"):
+        bench.enrol(out=tmp_path / "hall.key")
+    assert not (tmp_path / "hall.key").exists()
 
 
 def test_only_the_owner_can_read_anything(tmp_path):

@@ -30,7 +30,7 @@ def test_age_takes_packets_and_then_events_but_nothing_labelled(each_bench, monk
 
 
 def test_size_takes_the_oldest_first(bench, monkeypatch):
-    monkeypatch.setattr(retention, "PACKET_BYTES", 100_000)
+    monkeypatch.setattr(retention, "PACKET_BYTES", 80_000)
     bench.send(sealed(bench.enrol(), home_packets()))
     before = rows(bench.store, schema.packets)
     swept(bench, 0, megabytes=1)
@@ -48,8 +48,7 @@ def test_a_deleted_packet_cannot_be_replayed(each_bench):
 
 def test_making_room_spares_events_and_the_last_days_packets(bench):
     bench.send(sealed(bench.enrol(), home_packets()), batch=64)
-    make_room(bench.store, ORIGIN_MS + DAY_MS // 2)
-    assert len(rows(bench.store, schema.packets)) == len(home_packets())
-    make_room(bench.store, ORIGIN_MS + 2 * DAY_MS)
-    assert not rows(bench.store, schema.packets)
+    for days, free_bytes, left in (2, 10**9, True), (0.5, 10**6, True), (2, 10**6, False):
+        list(make_room(bench.store, ORIGIN_MS + days * DAY_MS, free_bytes=free_bytes))
+        assert len(rows(bench.store, schema.packets)) == left * len(home_packets())
     assert rows(bench.store, schema.events)

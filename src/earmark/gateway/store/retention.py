@@ -11,10 +11,11 @@ from earmark.gateway.store.schema import boots, candidates, events, outbox, pack
 
 DAY_MS = 86_400_000
 OUTBOX_MS = 2 * 3_600_000  # longer than any event stays fresh
+LOW_DISK_BYTES, SPARE_BYTES = 100_000_000, 10_000_000
 CHUNK = 500  # rows in a transaction, so that packets never wait for long
 
-# A file does not shrink when rows go, so size is counted in rows: at most this many bytes each, with indexes.
-PACKET_BYTES, SOUND_BYTES = 700, 400
+# A file does not shrink when rows go, so size is counted in rows, at about this many bytes with indexes.
+PACKET_BYTES, SOUND_BYTES = 500, 350
 
 _FORGET = (
     boots.update()
@@ -25,27 +26,49 @@ _FORGET = (
 
 def sweep(store: Store, settings: RetentionSettings, now_ms: int) -> Iterator[None]:
     """Yields after each transaction."""
-    size = settings.megabytes * 1e6
+    size, days, everything = settings.megabytes * 1e6, settings.packet_days, sa.true()
     limits = [
-        (packets.c.stored_ms, ~packets.c.kept, settings.packet_days, 0.5 * size / PACKET_BYTES),
-        (events.c.onset_ms, events.c.truth.is_(None), settings.event_days, 0.3 * size / SOUND_BYTES),
-        (candidates.c.onset_ms, candidates.c.missed, settings.packet_days, 0.1 * size / SOUND_BYTES),
-        (candidates.c.onset_ms, ~candidates.c.missed, settings.packet_days, 0.1 * size / SOUND_BYTES),
+        (packets.c.stored_ms, everything, ~packets.c.kept, days, 0.4 * size / PACKET_BYTES),
+        (
+            events.c.onset_ms,
+            everything,
+            events.c.truth.is_(None),
+            settings.event_days,
+            0.3 * size / SOUND_BYTES,
+        ),
+        (candidates.c.onset_ms, candidates.c.missed, everything, days, 0.15 * size / SOUND_BYTES),
+        (candidates.c.onset_ms, ~candidates.c.missed, everything, days, 0.15 * size / SOUND_BYTES),
     ]
-    for time, deletable, days, rows in limits:
-        newest_first = sa.select(time).where(deletable).order_by(time.desc())
-        with store.read() as db:
-            too_many = db.scalar(newest_first.offset(int(rows)).limit(1))
+    for time, counted, deletable, days, rows in limits:
+        with store.read() as db:  # from an index alone
+            too_many = db.scalar(
+                sa.select(time).where(counted).order_by(time.desc()).offset(int(rows)).limit(1)
+            )
         until_ms = max(now_ms - round(days * DAY_MS), too_many or 0)
-        while _delete(store, time.table, time, deletable & (time <= until_ms)):
+        while _delete(store, time.table, time, counted & deletable & (time <= until_ms)):
             yield
     while _delete(store, outbox, outbox.c.id, outbox.c.stored_ms < now_ms - OUTBOX_MS):
         yield
 
 
-def make_room(store: Store, now_ms: int) -> None:
-    """On a full disk, detecting matters more than old spectrograms. Events stay, as do a day's packets."""
-    _delete(store, packets, packets.c.stored_ms, ~packets.c.kept & (packets.c.stored_ms < now_ms - DAY_MS))
+def make_room(store: Store, now_ms: int, *, free_bytes: int) -> Iterator[None]:
+    """When SQLite's disk is nearly full, free pages within its file, while deleting is still possible.
+
+    Detecting matters more than old spectrograms. Events stay, as do the last day's packets.
+    """
+    old = ~packets.c.kept & (packets.c.stored_ms < now_ms - DAY_MS)
+    while free_bytes < LOW_DISK_BYTES and _spare_bytes(store) < SPARE_BYTES:
+        if not _delete(store, packets, packets.c.stored_ms, old):
+            return
+        yield
+
+
+def _spare_bytes(store: Store) -> int:
+    with store.read() as db:
+        spare = db.exec_driver_sql(
+            "SELECT freelist_count * page_size FROM pragma_freelist_count, pragma_page_size"
+        )
+        return int(spare.scalar_one())
 
 
 def _delete(store: Store, table: sa.Table, order: sa.Column[Any], condition: sa.ColumnElement[bool]) -> bool:

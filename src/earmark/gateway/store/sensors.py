@@ -3,6 +3,7 @@
 import os
 import secrets
 import unicodedata
+from contextlib import ExitStack
 from dataclasses import dataclass, fields
 from pathlib import Path
 
@@ -79,18 +80,15 @@ def enrol(
     model: str | os.PathLike[str] = DEFAULT,
     out: Path | None = None,
 ) -> SensorKey:
-    """If the key cannot be written to `out`, no sensor is enrolled."""
+    """Either the sensor is enrolled and its key is in `out`, or neither."""
     name, room, half = _tidy(name), _tidy(room), _half_in_service(store, model)
-    with store.write(Lock.ENROLMENT) as db:
-        _require_free(db, name)
-        number = (db.scalar(sa.select(sa.func.max(sensors.c.id))) or 0) + 1
-        if number >= 256 ** FIELDS["sensor"]:
-            raise EarmarkError(f"{store.name}: all {number - 1} sensor numbers have been used")
-        key = SensorKey(number, name, secrets.token_bytes(KEY_BYTES))
-        row = {"id": number, "name": name, "room": room, "key": key.key}
-        db.execute(sensors.insert(), {**row, "sensor_half": half, "enrolled_ms": now_ms()})
-        if out:
-            key.save(out)
+    with ExitStack() as undo:
+        with store.write(Lock.ENROLMENT) as db:
+            key = _insert(db, name, room, half)
+            if out:
+                key.save(out)
+                undo.callback(out.unlink)
+        undo.pop_all()
     return key
 
 
@@ -130,6 +128,17 @@ def _half_in_service(store: Store, source: str | os.PathLike[str]) -> int:
             "`earmark sensors use` changes it for all of them"
         )
     return half
+
+
+def _insert(db: sa.Connection, name: str, room: str, half: int) -> SensorKey:
+    _require_free(db, name)
+    number = (db.scalar(sa.select(sa.func.max(sensors.c.id))) or 0) + 1
+    if number >= 256 ** FIELDS["sensor"]:
+        raise EarmarkError(f"{name}: all {number - 1} sensor numbers have been used")
+    key = SensorKey(number, name, secrets.token_bytes(KEY_BYTES))
+    row = {"id": number, "name": name, "room": room, "key": key.key}
+    db.execute(sensors.insert(), {**row, "sensor_half": half, "enrolled_ms": now_ms()})
+    return key
 
 
 def _change(db: sa.Connection, sensor_id: int, **changes: object) -> None:
