@@ -91,7 +91,9 @@ def test_health_tells_strangers_the_state_but_not_the_path(site, monkeypatch):
     assert site.get("status")["detail"] == "/home/ada/earmark.db: full"
 
 
-def test_a_port_that_is_taken_is_one_line(site):
+def test_a_port_that_is_taken_or_impossible_is_one_line(site):
+    with pytest.raises(EarmarkError, match="a port is from 0 to 65535"):
+        Server(site.gateway, port=99999)
     with pytest.raises(EarmarkError, match=f"127.0.0.1:{site.server.port}: address already in use"):
         Server(site.gateway, port=site.server.port)
 

@@ -16,6 +16,7 @@ from earmark.gateway.store.models import models_in_service
 from earmark.gateway.web.access import load_token
 from earmark.gateway.web.app import create_app
 from earmark.gateway.web.limits import BoundedProtocol
+from earmark.settings import require
 
 KEEP_ALIVE_SECONDS = 75  # longer than between two heartbeats
 WANTED_FILES = 8192
@@ -75,7 +76,8 @@ class Server:
 
 
 def _listen(host: str, port: int) -> socket.socket:
-    with blame(f"{host}:{port}", UnicodeError, OverflowError):
+    with blame(f"{host}:{port}", ValueError):
+        require(0 <= port < 2**16, "a port is from 0 to 65535")
         family, _, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
         # Named as TCP, or asyncio leaves Nagle's algorithm on and every answer takes 40 ms.
         listener = socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP)

@@ -17,9 +17,10 @@ export function dayChart(days, chosenDate, choose) {
   const labels = [...new Set(days.flatMap((day) => Object.keys(day.counts)))].sort((a, b) => totalOf(b) - totalOf(a));
   const totals = days.map((day) => sum(Object.values(day.counts)));
   const name = ({ date }) => midnight(date).toLocaleDateString([], { weekday: "short", day: "numeric", month: "short" });
+  const unit = days.length > 14 ? { month: "short" } : { weekday: "short" };
 
   const columns = days.map((day, index) => {
-    const pressed = day.date === chosenDate, total = totals[index];
+    const pressed = day.date === chosenDate, total = totals[index], date = midnight(day.date);
     const title = `${name(day)}: ${plural(total, "event")}`;
     const parts = labels.filter((label) => day.counts[label]).map((label) =>
       h("i", { title: `${classText(label)}: ${count(day.counts[label])}`, style: { ...tint(label), flex: day.counts[label] } }));
@@ -27,7 +28,7 @@ export function dayChart(days, chosenDate, choose) {
     return h("button", { title, ariaPressed: pressed, "data-key": day.date, onclick }, h("span.unseen", null, title),
       h("span.column", { ariaHidden: true, style: { height: percent(total / Math.max(1, ...totals)) } },
         h("span.total", null, total > 0 && SHORT.format(total)), parts),
-      h("span.day", { ariaHidden: true }, midnight(day.date).getDate(), h("small", null, midnight(day.date).toLocaleDateString([], { weekday: "short" }))));
+      h("span.day", { ariaHidden: true }, date.getDate(), h("small", null, date.toLocaleDateString([], unit))));
   });
   const rows = days.map((day, index) => [name(day), count(totals[index]), ...labels.map((label) => count(day.counts[label] ?? 0))]);
   return [

@@ -78,6 +78,7 @@ for (const type of ["pointerdown", "pointerup", "pointercancel", "contextmenu"])
 }
 addEventListener("hashchange", () => route().then(() => scrollTo(0, 0)));
 document.addEventListener("visibilitychange", listen);
+$("log-out").disabled = false;
 $("log-out").onclick = () => send("POST", "logout").then(() => location.replace("login"));
 
 listen();

@@ -2,7 +2,7 @@
 import { get, send } from "./api.js";
 import { fill, h, heading, openDialog, table, update } from "./dom.js";
 import { firstSteps, house, loadHouse, now, sensorState } from "./house.js";
-import { ago, classText, count, moment, plural, size } from "./words.js";
+import { ago, classText, count, inOrder, moment, plural, size } from "./words.js";
 
 const MAX_CARDS = 60;
 const WORRYING_LOSS = 0.05;
@@ -27,7 +27,7 @@ export async function sensorsView() {
     const wanted = search.value.trim().toLowerCase();
     const rank = (sensor) => (sensor.state === "revoked" ? 2 : Number(sensor.online)); // trouble comes first
     const found = house.sensors.filter(({ name, room }) => `${name}\n${room}`.toLowerCase().includes(wanted));
-    found.sort((a, b) => rank(a) - rank(b) || a.name.localeCompare(b.name));
+    found.sort((a, b) => rank(a) - rank(b) || inOrder(a.name, b.name));
     const online = house.sensors.filter((sensor) => sensor.online).length;
     fill(summary, `${count(online)} of ${count(house.sensors.filter((sensor) => rank(sensor) < 2).length)} online`);
     fill(cards, found.slice(0, MAX_CARDS).map((sensor) => card(sensor, () => loadHouse().then(drawCards))),

@@ -2,7 +2,7 @@
 import { fill, h } from "./dom.js";
 import { openEvidence } from "./evidence.js";
 import { classChip, inUse, now, sensorState, tint } from "./house.js";
-import { classText, duration, moment, plural, scoreText } from "./words.js";
+import { classText, duration, inOrder, moment, plural, scoreText } from "./words.js";
 
 const MAX_ROOMS = 30;
 const TICK_SECONDS = [10, 15, 30, 60, 120, 600, 900, 1800, 3600, 7200, 10800, 14400, 21600, 43200];
@@ -21,12 +21,12 @@ export class Timeline {
     const heard = Map.groupBy(sounds, (sound) => sound.room || sound.sensor);
     const sensors = Map.groupBy(inUse(), (sensor) => sensor.room || sensor.name);
     const rooms = [...new Set([...heard.keys(), ...sensors.keys()])];
-    const shown = rooms.slice(0, MAX_ROOMS).sort((a, b) => a.localeCompare(b));
+    const shown = rooms.slice(0, MAX_ROOMS).sort(inOrder);
     const cut = Math.max(...pages.map((page) => (page.next ? Date.parse(page.sounds.at(-1).onset) : 0)));
     fill(this.element,
+      cut > start && h("p.note", null, `Too many to draw: some before ${moment(cut)} are only in History.`),
       h("div.lane", null, h("span"), this.#axis),
       shown.map((room) => this.#room(room, sensors.get(room) ?? [], heard.get(room) ?? [])),
-      cut > start && h("p.note", null, `Too many to draw: some before ${moment(cut)} are only in History.`),
       rooms.length > shown.length && h("p.note", null, `And ${plural(rooms.length - shown.length, "more room")}.`));
     this.advance();
   }

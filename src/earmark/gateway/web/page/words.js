@@ -5,6 +5,7 @@ const CLOCK = { hour: "2-digit", minute: "2-digit", second: "2-digit" };
 const UNITS = [["day", 86400], ["hour", 3600], ["minute", 60], ["second", 1]];
 
 export const classText = (label) => label[0].toUpperCase() + label.slice(1).replaceAll("_", " ");
+export const inOrder = new Intl.Collator([], { numeric: true }).compare;
 export const count = (number) => number.toLocaleString();
 export const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 // Rounded down, so that a score just below a threshold never reads as equal to it.
