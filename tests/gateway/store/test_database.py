@@ -48,7 +48,9 @@ def test_only_the_owner_can_read_anything(tmp_path):
             modes = {path.name: path.stat().st_mode & 0o777 for path in (data, *data.iterdir())}
     finally:
         os.umask(umask)
-    assert modes == {"data": 0o700, **dict.fromkeys(["hall.key", FILE, f"{FILE}-wal", f"{FILE}-shm"], 0o600)}
+    assert modes.pop("data") == 0o700
+    assert modes.keys() >= {"hall.key", FILE, f"{FILE}-wal", f"{FILE}-shm"}
+    assert set(modes.values()) == {0o600}
 
 
 def test_a_newer_store_is_left_alone(tmp_path):

@@ -14,6 +14,7 @@ from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from alembic.util import CommandError
+from filelock import FileLock
 from sqlalchemy.dialects import postgresql, sqlite
 
 from earmark.errors import EarmarkError, blame, printable
@@ -69,7 +70,9 @@ class Store:
         self.name = (
             self.engine.url.set("postgresql", query={}).render_as_string() if database else str(data / FILE)
         )
-        self._migrate()
+        # SQLite does not wait for another process that is making the same file.
+        with blame(data), nullcontext() if database else FileLock(data / "opening.lock", mode=0o600):
+            self._migrate()
 
     @contextmanager
     def read(self) -> Iterator[sa.Connection]:
