@@ -8,6 +8,8 @@ from functools import cache
 from pathlib import Path
 
 import pytest
+from parts.programs import program
+from parts.toolchain import KEY
 
 from earmark import load_model
 from earmark.firmware.emulator import BOARD
@@ -15,8 +17,6 @@ from earmark.firmware.export import export
 from earmark.sensor.fragments import Joiner
 from earmark.sensor.policy import MAINS
 from earmark.sensor.seal import acknowledgement, unseal
-from parts.programs import program
-from parts.toolchain import KEY
 
 SANITIZED = ["-O1", "-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"]
 STRICT = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror"]

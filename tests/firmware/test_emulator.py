@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 import soundfile
+from parts.toolchain import KEY, assert_alike, chirps
 
 import earmark
 from earmark.cli import main
@@ -11,7 +12,6 @@ from earmark.firmware.export import needs
 from earmark.sensor.fragments import Joiner
 from earmark.sensor.recording import Recording
 from earmark.sensor.seal import unseal
-from parts.toolchain import KEY, assert_alike, chirps
 
 pytestmark = pytest.mark.usefixtures("cross_compiler")
 

@@ -3,6 +3,8 @@ import subprocess
 from dataclasses import replace
 
 import pytest
+from parts.programs import program
+from parts.toolchain import KEY, model_with
 
 from earmark import EarmarkError, load_model
 from earmark.cli import main
@@ -10,8 +12,6 @@ from earmark.firmware.emulator import BOARD
 from earmark.firmware.export import library_files
 from earmark.firmware.vendor import MONOCYPHER, vendor_files
 from earmark.settings import SensorSettings
-from parts.programs import program
-from parts.toolchain import KEY, model_with
 
 
 @pytest.fixture
@@ -43,7 +43,7 @@ def test_the_key_and_the_gain_stay_out_of_the_library(export, tmp_path):
     shared = contents(tmp_path / "my library")
     assert export("--key", "kitchen.key", "--gain", "-4.5")[0] == 0
     assert contents(tmp_path / "my library") == shared
-    header = tmp_path / f"earmark_sensor_{KEY.sensor}" / "device.h"
+    header = tmp_path / f"earmark_sensor_{KEY.sensor}" / "earmark_device.h"
     assert header.stat().st_mode & 0o077 == 0
     assert header.with_name(".gitignore").read_text() == "*\n"
     assert "-4.50f" in header.read_text()

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
+from parts.toolchain import assert_alike, chirps, floats
 
 from earmark import Sensor
 from earmark.firmware.emulator import pcm
 from earmark.sensor.packet import Kind
 from earmark.sensor.policy import HEARTBEAT_MS, MAINS, Listening
-from parts.toolchain import assert_alike, chirps, floats
 
 LISTEN, REST, AWAIT_SOUND = range(3)
 RATE = 16000
@@ -32,7 +32,7 @@ def play(core, samples, sizes=(4000,), wake_level=0):
         packets += sent
         block = samples[at : at + (min(size, 500) if wake_level and need != AWAIT_SOUND else size)]
         if not len(block):
-            return packets
+            break
         if need == AWAIT_SOUND and len(loud := np.flatnonzero(abs(block.astype(int)) >= wake_level)):
             core("hear", data=block[: loud[0]])
             core("wake")
@@ -40,6 +40,7 @@ def play(core, samples, sizes=(4000,), wake_level=0):
         else:
             core("hear", data=block)
             at += len(block)
+    return packets
 
 
 def reference(core, samples, battery=0, **options):

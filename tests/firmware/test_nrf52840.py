@@ -4,14 +4,15 @@ import os
 import shlex
 import subprocess
 
+from parts.programs import eventually, program
+from parts.toolchain import KEY, assert_alike, chirps, floats
+
 from earmark import Sensor, load_model
 from earmark.firmware.device import device_header, write_sketch
 from earmark.firmware.emulator import BOARD, framed
 from earmark.firmware.export import export
 from earmark.sensor.fragments import Joiner
 from earmark.sensor.seal import acknowledgement, unseal
-from parts.programs import eventually, program
-from parts.toolchain import KEY, assert_alike, chirps, floats
 
 
 def test_packets_decode_and_acknowledged_ones_are_not_sent_again(cross_compiler, tmp_path):

@@ -5,10 +5,10 @@ from dataclasses import replace
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from parts.toolchain import KEY, chirps
 
 from earmark.sensor.fragments import Joiner, split
 from earmark.sensor.seal import acknowledgement, unseal
-from parts.toolchain import KEY, chirps
 
 QUEUE, RESEND_MS, PATIENCE_MS = 8, 5000, 20_000
 WINDOW = chirps(2.5)

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from parts.programs import program
+from parts.toolchain import KEY, assert_alike, chirps, floats
 
 from earmark import Sensor, load_model
 from earmark.firmware.device import SKETCH, device_header, write_sketch
@@ -14,8 +16,6 @@ from earmark.sensor.fragments import Joiner
 from earmark.sensor.packet import Kind
 from earmark.sensor.policy import Listening
 from earmark.sensor.seal import acknowledgement, unseal
-from parts.programs import program
-from parts.toolchain import KEY, assert_alike, chirps, floats
 
 STAND_INS = Path(__file__).with_name("arduino")
 WAKE_LEVEL = 1000

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from parts.toolchain import chirps, floats, model_with
 
 from earmark import audio, load_model
 from earmark.features import UNITS_PER_DB, LogMel
@@ -12,7 +13,6 @@ from earmark.sensor import payload
 from earmark.sensor.quantiser import DEPTH, Quantiser
 from earmark.sensor.selector import Selector
 from earmark.settings import SensorSettings
-from parts.toolchain import chirps, floats, model_with
 
 SMALL = {"bands": 32, "block": 8, "selected": 2, "coarsening": 3, "sketch": False, "packet_bytes": 80}
 MODELS = {

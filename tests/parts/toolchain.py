@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from parts.programs import missing
 
 from earmark import EarmarkError, load_model
 from earmark.firmware.emulator import pcm
@@ -13,7 +14,6 @@ from earmark.sensor.keyfile import SensorKey
 from earmark.sensor.packet import Kind
 from earmark.sensor.quantiser import Quantiser
 from earmark.sensor.selector import weight_shapes
-from parts.programs import missing
 
 KEY = SensorKey(0x1234, "kitchen", bytes(range(100, 132)))
 

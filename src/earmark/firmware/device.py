@@ -48,7 +48,7 @@ def write_sketch(key: SensorKey, header: str, parent: Path) -> Path:
     folder = parent / f"earmark_sensor_{key.sensor}"
     files = {
         ".gitignore": b"*\n",
-        "device.h": header.encode(),
+        "earmark_device.h": header.encode(),
         f"{folder.name}.ino": (SKETCH / f"{SKETCH.name}.ino").read_bytes(),
         **{path.name: path.read_bytes() for path in SKETCH.glob("*.h")},
     }

@@ -69,9 +69,8 @@ class Firmware:
             settings = SETTINGS.pack(key.key, boot, key.sensor, notification_bytes, every_window)
             (folder / "settings").write_bytes(settings)
             with (folder / "samples").open("wb") as file:
-                count = sum(
-                    file.write(pcm(block)) // 2 for block in audio.read_blocks(path, self.settings.rate)
-                )
+                file.writelines(pcm(block).data for block in audio.read_blocks(path, self.settings.rate))
+                count = file.tell() // 2
             toolchain.run([toolchain.QEMU, *MACHINE, "-semihosting", "-kernel", "image"], folder)
             if not (folder / "report").exists():
                 raise EarmarkError(f"{path}: the firmware crashed")

@@ -99,7 +99,7 @@ def _front_end(settings: SensorSettings) -> Tables:
 
 def _circle(turns: NDArray[np.float64]) -> NDArray[np.float32]:
     """Cosines and sines, interleaved."""
-    return np.exp(2j * np.pi * turns).astype(np.complex64).view(np.float32)
+    return np.asarray(np.exp(2j * np.pi * turns), np.complex64).view(np.float32)
 
 
 def _scrambled(size: int) -> NDArray[np.int64]:

@@ -17,7 +17,7 @@ CMSIS_HEADERS = (
     *("arm_common_tables", "arm_math_memory", "arm_math_types", "dsp/none", "dsp/utils"),
     *(f"dsp/{kind}_functions" for kind in ("basic_math", "complex_math", "fast_math", "transform")),
 )
-WITHOUT_CMSIS_CORE = b"""/* Changed by earmark export: this switch for plain C, and includes from one folder. */
+WITHOUT_CMSIS_CORE = b"""/* Changed by earmark export: this switch for plain C, and flat includes. */
 #define __GNUC_PYTHON__
 """
 

@@ -1,9 +1,10 @@
-// Stand-ins for what the sketch uses of the Arduino core and the nRF52840's registers. world.cpp acts them out.
+// Stand-ins for what the sketch uses of the Arduino core and the nRF52840's registers.
 #pragma once
 #include <cstddef>
 #include <cstdint>
 
 enum { LOW, HIGH, INPUT = 0, OUTPUT, RISING = 4, LED_BUILTIN = 13, LED_PWR = 25, SAADC_IRQn = 7 };
+enum { PIN_ENABLE_I2C_PULLUP = 32 };
 
 #define constrain(value, low, high) ((value) < (low) ? (low) : (value) > (high) ? (high) : (value))
 #define digitalPinToInterrupt(pin) (pin)

@@ -17,7 +17,7 @@ void loop();
 
 constexpr int DOUT = 2, MODE = 3, A0 = 3, A1 = 4, HANDLE = 5, BATTERY_MV = 4510;
 static FILE *room;
-static long now, sampled, att_mtu, wake_level, pins[32], taken;
+static long now, sampled, att_mtu, wake_level, pins[34], taken;
 static int16_t *buffer, pdm_buffer[1024];
 static bool pdm_on, converting, interrupting, advertising, linked, listening;
 static void (*on_trigger)(), (*on_converter)(), (*on_link[2])(BLEDevice);
@@ -47,7 +47,8 @@ static void pass_one_sample() {
     if (pins[MODE] && !pins[DOUT] && abs(sample) >= wake_level) pins[DOUT] = HIGH, on_trigger();
     if (pdm_on) pdm_buffer[taken++] = sample;
     if (pdm_on && 2ul * taken == PDM.buffer_bytes) PDM.handler(), taken = 0;
-    if (converting && taken < (long)saadc.RESULT.MAXCNT) buffer[taken++] = pins[MODE] ? 0 : 2048 + sample / 16;
+    if (converting && taken < (long)saadc.RESULT.MAXCNT)
+        buffer[taken++] = pins[MODE] ? 0 : 2048 + sample / 16;
     if (converting && taken == (long)saadc.RESULT.MAXCNT && interrupting && saadc.INTENSET) on_converter();
 }
 
@@ -78,11 +79,17 @@ void PDMClass::end() { pdm_on = false; }
 int PDMClass::read(void *out, size_t size) { return memcpy(out, pdm_buffer, size), size; }
 
 void BLEService::addCharacteristic(BLECharacteristic &added) { printf("characteristic %s\n", added.uuid); }
-bool BLELocalDevice::setAdvertisedService(const BLEService &service) { return printf("service %s\n", service.uuid); }
-void BLELocalDevice::setEventHandler(BLEDeviceEvent event, void (*handler)(BLEDevice)) { on_link[event] = handler; }
+bool BLELocalDevice::setAdvertisedService(const BLEService &service) {
+    return printf("service %s\n", service.uuid);
+}
+void BLELocalDevice::setEventHandler(BLEDeviceEvent event, void (*handler)(BLEDevice)) {
+    on_link[event] = handler;
+}
 int BLELocalDevice::advertise() { return advertising = true; }
 bool BLECharacteristic::subscribed() { return listening; }
-int BLECharacteristic::readValue(uint8_t *value, int length) { return memcpy(value, written, length), length; }
+int BLECharacteristic::readValue(uint8_t *value, int length) {
+    return memcpy(value, written, length), length;
+}
 bool ATTClass::connected(uint16_t handle) const { return linked && handle == HANDLE; }
 uint16_t ATTClass::mtu(uint16_t handle) const { return listening && connected(handle) ? att_mtu : 23; }
 

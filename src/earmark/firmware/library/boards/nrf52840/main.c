@@ -1,9 +1,10 @@
-/* A whole port with no operating system: an nRF52840 with a PDM microphone. A serial line stands for the radio,
- * and on it each fragment follows a byte that gives its size. Offsets are from the product specification. */
+/* A whole port with no operating system: an nRF52840 with a PDM microphone. A serial line stands for the
+ * radio, and on it each fragment follows a byte that gives its size. Offsets are from the product
+ * specification. */
 #include <earmark.h>
 #include <string.h>
 
-#include "device.h"
+#include "earmark_device.h"
 
 #if EARMARK_RATE != 16000 || DEVICE_HAS_VM1010
 #error "this port is for a PDM microphone, at 16 kHz"
@@ -20,8 +21,8 @@
 enum { START = 0, STOP = 4, INTERRUPT_ON = 0x304, ENABLE = 0x500 };
 enum { CLOCK_START_FAST = 0, CLOCK_START_SLOW = 8, RTC_COUNTER = 0x504 };
 enum { RNG_READY = 0x100, RNG_UNBIASED = 0x504, RNG_VALUE = 0x508 };
-enum { UART_START_TX = 8, UART_RECEIVED = 0x108, UART_SENT = 0x11C, UART_TX_PIN = 0x50C, UART_RX_PIN = 0x514 };
-enum { UART_IN = 0x518, UART_OUT = 0x51C, UART_BAUD = 0x524 };
+enum { UART_START_TX = 8, UART_RECEIVED = 0x108, UART_SENT = 0x11C };
+enum { UART_TX_PIN = 0x50C, UART_RX_PIN = 0x514, UART_IN = 0x518, UART_OUT = 0x51C, UART_BAUD = 0x524 };
 enum { PDM_STARTED = 0x100, PDM_CLOCK = 0x504, PDM_MONO = 0x508, PDM_RATIO_80 = 0x520 };
 enum { PDM_CLOCK_PIN = 0x540, PDM_DATA_PIN = 0x544, PDM_BUFFER = 0x560, PDM_COUNT = 0x564 };
 enum { UART_INTERRUPT = 2, PDM_INTERRUPT = 29, BLOCK = 500, BLOCKS = 8 };

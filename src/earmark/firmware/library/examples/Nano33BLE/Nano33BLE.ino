@@ -1,5 +1,5 @@
 // An earmark sensor on the Arduino Nano 33 BLE. `earmark export --key FILE` copies this sketch and adds
-// device.h, with that sensor's key. Without one it only blinks.
+// earmark_device.h, with that sensor's key. Without one it only blinks.
 #include <earmark.h>
 
 static void blink_for_ever(int period_ms) {
@@ -10,8 +10,8 @@ static void blink_for_ever(int period_ms) {
     }
 }
 
-#if __has_include("device.h")
-#include "device.h"
+#if __has_include("earmark_device.h")
+#include "earmark_device.h"
 
 #include "chip.h"
 #include "radio.h"
@@ -38,6 +38,7 @@ static void follow(earmark_need next) {
 void setup() {
     static const earmark_board board = {radio_send, radio_drop_peer, clock_ms, random_bytes, battery_mv};
     digitalWrite(LED_PWR, LOW);
+    digitalWrite(PIN_ENABLE_I2C_PULLUP, LOW);
     earmark_start(&sensor, &board, &device); // before the radio takes over the random number generator
     if (!radio_begin()) blink_for_ever(200);
 }

@@ -36,7 +36,8 @@ enum : uint32_t {
 };
 
 // 12-bit samples go to `results`: one, or with a rate as many as `count`.
-static void converter_start(uint32_t input, uint32_t config, uint32_t rate, volatile int16_t *results, int count) {
+static void converter_start(uint32_t input, uint32_t config, uint32_t rate, volatile int16_t *results,
+                            int count) {
     NRF_SAADC->RESOLUTION = 2;
     NRF_SAADC->CH[0].PSELP = input;
     NRF_SAADC->CH[0].CONFIG = config;

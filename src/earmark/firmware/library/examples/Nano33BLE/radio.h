@@ -42,7 +42,8 @@ static void radio_greet(earmark_sensor *sensor) {
         if (!ATT.connected(handle)) continue;
         earmark_connect(sensor, ATT.mtu(handle) - 3);
         // With nothing to send, the radio then wakes once a second.
-        if (packets.subscribed()) HCI.leConnUpdate(handle, INTERVAL_50_MS, INTERVAL_50_MS, MAY_MISS, TIMEOUT_6_S);
+        if (packets.subscribed())
+            HCI.leConnUpdate(handle, INTERVAL_50_MS, INTERVAL_50_MS, MAY_MISS, TIMEOUT_6_S);
         return;
     }
     earmark_disconnect(sensor);

@@ -15,6 +15,8 @@ static void ring_publish() {
     rouse();
 }
 
-static const int16_t *ring_oldest() { return ring_read == ring_written ? nullptr : ring[ring_read % RING_BLOCKS]; }
+static const int16_t *ring_oldest() {
+    return ring_read == ring_written ? nullptr : ring[ring_read % RING_BLOCKS];
+}
 static void ring_release() { ring_read = ring_read + 1; }
 static void ring_clear() { ring_read = ring_written; }

@@ -57,8 +57,8 @@ bool earmark_policy_skips(earmark_policy *policy, uint64_t start_ms, const uint8
     return true;
 }
 
-bool earmark_policy_send(earmark_policy *policy, const earmark_notice *window, const uint8_t *frames, bool low,
-                         earmark_notice *skipped) {
+bool earmark_policy_send(earmark_policy *policy, const earmark_notice *window, const uint8_t *frames,
+                         bool low, earmark_notice *skipped) {
     bool any = skipped_until(policy, window->uptime_ms, skipped);
     uint32_t backed_off = policy->steady ? MAX(EARMARK_WINDOW_MS, 2 * policy->skip_ms) : 0;
     policy->skip_ms = MIN(backed_off, EARMARK_LONGEST_SKIP_MS);

@@ -33,8 +33,8 @@ bool earmark_policy_skips(earmark_policy *policy, uint64_t start_ms, const uint8
                           bool low);
 
 /* This window is sent. Gives a notice for the skipped ones before it, if there were any. */
-bool earmark_policy_send(earmark_policy *policy, const earmark_notice *window, const uint8_t *frames, bool low,
-                         earmark_notice *skipped);
+bool earmark_policy_send(earmark_policy *policy, const earmark_notice *window, const uint8_t *frames,
+                         bool low, earmark_notice *skipped);
 
 /* The sound has ended. */
 bool earmark_policy_stop(earmark_policy *policy, uint64_t now_ms, earmark_notice *skipped);

@@ -26,7 +26,8 @@ static size_t encode(earmark_sensor *sensor, uint8_t peak, uint8_t *payload) {
 
 static void queue(earmark_sensor *sensor, const earmark_notice *notice, uint8_t peak) {
     earmark_packet *packet = earmark_outbox_add(&sensor->outbox);
-    size_t size = notice->kind == EARMARK_SOUND ? encode(sensor, peak, packet->bytes + EARMARK_HEADER_BYTES) : 0;
+    uint8_t *payload = packet->bytes + EARMARK_HEADER_BYTES;
+    size_t size = notice->kind == EARMARK_SOUND ? encode(sensor, peak, payload) : 0;
     unsigned battery = sensor->board->battery_mv() / BATTERY_STEP_MV;
     earmark_seal(&sensor->sealer, notice, battery > UINT8_MAX ? UINT8_MAX : battery, packet, size);
 }
@@ -63,7 +64,8 @@ static void decide(earmark_sensor *sensor, uint32_t heard) {
     wait_until(sensor, sound.uptime_ms);
     if (!every && peak <= EARMARK_SILENCE) {
         wait_until(sensor, sound.uptime_ms + sound.heard_ms);
-    } else if (every || !earmark_policy_skips(&sensor->policy, sound.uptime_ms, frames, EARMARK_FRAMES, low)) {
+    } else if (every ||
+               !earmark_policy_skips(&sensor->policy, sound.uptime_ms, frames, EARMARK_FRAMES, low)) {
         if (earmark_policy_send(&sensor->policy, &sound, frames, low, &skipped)) queue(sensor, &skipped, 0);
         queue(sensor, &sound, peak);
     }
@@ -93,7 +95,8 @@ static void catch_up(earmark_sensor *sensor, uint32_t lag) {
 }
 
 static earmark_need need(const earmark_sensor *sensor) {
-    return sensor->now < sensor->resume ? EARMARK_REST : sensor->asleep ? EARMARK_AWAIT_SOUND : EARMARK_LISTEN;
+    if (sensor->now < sensor->resume) return EARMARK_REST;
+    return sensor->asleep ? EARMARK_AWAIT_SOUND : EARMARK_LISTEN;
 }
 
 void earmark_start(earmark_sensor *sensor, const earmark_board *board, const earmark_device *device) {
@@ -108,7 +111,8 @@ void earmark_start(earmark_sensor *sensor, const earmark_board *board, const ear
 void earmark_hear(earmark_sensor *sensor, const int16_t *samples, size_t count) {
     for (size_t used; count; samples += used, count -= used) {
         if (need(sensor) != EARMARK_LISTEN) {
-            used = sensor->asleep || sensor->resume - sensor->now > count ? count : sensor->resume - sensor->now;
+            uint64_t unheeded = sensor->asleep ? count : sensor->resume - sensor->now;
+            used = unheeded < count ? unheeded : count;
             sensor->now += used;
             wait_until(sensor, ms(sensor->now));
             continue;
@@ -140,7 +144,8 @@ void earmark_connect(earmark_sensor *sensor, size_t notification_bytes) {
 void earmark_disconnect(earmark_sensor *sensor) { earmark_outbox_connect(&sensor->outbox, 0); }
 
 void earmark_receive(earmark_sensor *sensor, const uint8_t *bytes, size_t size) {
-    if (size == EARMARK_ACKNOWLEDGEMENT_BYTES) earmark_outbox_acknowledge(&sensor->outbox, &sensor->sealer, bytes);
+    if (size == EARMARK_ACKNOWLEDGEMENT_BYTES)
+        earmark_outbox_acknowledge(&sensor->outbox, &sensor->sealer, bytes);
 }
 
 void earmark_finish(earmark_sensor *sensor, int16_t fill) {
