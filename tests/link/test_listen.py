@@ -11,6 +11,7 @@ from parts.house import detected
 from parts.programs import eventually, missing
 
 from earmark import load_model
+from earmark.cli import main
 from earmark.gateway.store.events import read_events
 from earmark.gateway.store.schema import SensorState
 from earmark.gateway.store.sensors import list_sensors, set_state
@@ -103,6 +104,12 @@ def test_a_mistyped_url_does_not_show_its_password(house, source):
     assert listen.wait(60) == 1
     (line,) = listen.log.read_text().splitlines()
     assert "must start with rtsp://" in line and "s3cret" not in line
+
+
+def test_a_misplaced_url_does_not_show_its_password(capsys):
+    with pytest.raises(SystemExit):
+        main(["listen", "a.wav", "--to", "x", "--key", "y", "rtsp://admin:s3cret@127.0.0.1", "--fats"])
+    assert capsys.readouterr().err.endswith("unrecognized arguments: ... --fats\n")
 
 
 def test_a_microphone(house, pcm, soundscape, monkeypatch):

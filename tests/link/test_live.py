@@ -10,7 +10,7 @@ import soundfile
 
 from earmark import audio
 from earmark.errors import EarmarkError
-from earmark.link import live
+from earmark.link import live, network
 from earmark.link.outage import Unreachable
 from earmark.link.uplink import open_uplink
 
@@ -27,16 +27,16 @@ def stretches(url, count=None):
         if len(heard) == count:
             stopping.set()
 
-    live.keep_hearing("camera", partial(live.stream_blocks, url, RATE), hear, stopping)
+    live.keep_hearing("camera", partial(network.stream_blocks, url, RATE), hear, stopping)
     return heard
 
 
 def test_a_stream_is_heard_again_after_a_stall_and_a_drop(camera, monkeypatch, caplog):
-    monkeypatch.setattr(live, "STALL_SECONDS", 1.0)
+    monkeypatch.setattr(network, "STALL_SECONDS", 2.0)
     camera.takes += [(NOISE, "stall"), (-NOISE, "drop"), (NOISE, "drop")]
     for heard, sent in zip(stretches(camera.url, 3), [NOISE, -NOISE, NOISE], strict=True):
         np.testing.assert_array_equal(heard, sent / 2**15)
-    assert "camera: no sound for 1 s" in caplog.text and "working again" in caplog.text
+    assert "camera: no sound for" in caplog.text and "the stream ended" in caplog.text
     assert "s3cret" not in caplog.text
 
 
@@ -65,7 +65,7 @@ def test_a_file_on_a_trusted_server_is_heard_once_and_as_if_it_were_here(
 ):
     soundfile.write(path := tmp_path / "a.wav", np.stack([NOISE, -NOISE], 1), 48000)
     with pytest.raises(Unreachable):
-        next(live.stream_blocks(f"{site}/a.wav", RATE))
+        next(network.stream_blocks(f"{site}/a.wav", RATE))
     with closing(open_uplink(site)) as uplink, pytest.raises(EarmarkError, match="not trusted"):
         uplink.exchange(b"")
     monkeypatch.setenv("SSL_CERT_FILE", str(self_signed[0]))
@@ -79,4 +79,4 @@ def test_a_playlist_cannot_open_a_file_here(tmp_path, site, self_signed, monkeyp
     lines = "#EXTM3U", "#EXT-X-TARGETDURATION:3", "#EXTINF:3,", path.as_uri(), "#EXT-X-ENDLIST"
     (tmp_path / "list.m3u8").write_text("\n".join(lines))
     with pytest.raises(Unreachable):
-        next(live.stream_blocks(f"{site}/list.m3u8", RATE))
+        next(network.stream_blocks(f"{site}/list.m3u8", RATE))

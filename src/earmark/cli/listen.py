@@ -79,11 +79,11 @@ def _is_live(source: str) -> bool:
 
 
 def _hearing(source: str, listener: "Listener", rate: int) -> "Fill":
-    from earmark.link import live, urls
+    from earmark.link import live, microphone, network, urls
 
     kind, _, device = source.partition(":")
     if kind == "mic":
-        name, connect = f"microphone {device}".strip(), partial(live.microphone_blocks, device, rate)
+        name, connect = f"microphone {device}".strip(), partial(microphone.microphone_blocks, device, rate)
     else:
-        name, connect = urls.shown(source), partial(live.stream_blocks, source, rate)
+        name, connect = urls.shown(source), partial(network.stream_blocks, source, rate)
     return partial(live.keep_hearing, name, connect, listener.hear)

@@ -40,7 +40,7 @@ class Connection:
             gone.clear()  # bleak may have needed several attempts
             try:
                 await asyncio.wait_for(client.start_notify(PACKETS, self._notified), ANSWER_SECONDS)
-                log.debug("Bluetooth %s: connected", self._device.address)
+                log.info("Bluetooth %s: connected", self._device.address)
                 self.tried.set()
                 work = self._hand_over(take, outage), self._answer(client), gone.wait()
                 jobs += map(asyncio.ensure_future, work)

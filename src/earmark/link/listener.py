@@ -54,6 +54,8 @@ class Listener:
         ):
             if reason and reason != self._reason:
                 log.warning("%s: %s", self._key.name, EXPLANATIONS[reason])
+            elif not self.acknowledged:
+                log.info("%s: the gateway is storing its packets", self._key.name)
             self._reason = reason or self._reason
             self.acknowledged += 1
             return True

@@ -91,7 +91,8 @@ class MqttUplink:
     def exchange(self, body: bytes) -> bytes:
         with suppress(Empty):
             while True:
-                self._news.get_nowait()  # it is about earlier bodies
+                if isinstance(old := self._news.get_nowait(), EarmarkError):  # the rest is out of date
+                    raise old
         number, sent = str(next(self._numbers)).encode(), None
         with suppress(Empty):
             while True:
