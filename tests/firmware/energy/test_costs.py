@@ -38,6 +38,7 @@ def test_a_board_file_replaces_only_what_it_names(tmp_path, text):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
+        ("", "sets no figure"),
         ("radio = 5", "unknown setting 'radio'"),
         ('radio_ma = "5 mA"', "radio_ma must be of type float"),
         ("radio_ma = 5,2", "line 1"),

@@ -67,7 +67,9 @@ class Board:
         with blame(path, ValueError, OverflowError, RecursionError), path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
             require(len(content) <= MAX_BYTES, f"is larger than {MAX_BYTES} bytes")
-            return parse(cls, tomllib.loads(content.decode("utf-8-sig")))
+            figures = tomllib.loads(content.decode("utf-8-sig"))
+            require(bool(figures), "sets no figure")
+            return parse(cls, figures)
 
     @property
     def standby_mw(self) -> Milliwatts:
