@@ -31,7 +31,8 @@ static void log_mel(const int16_t *samples, float gain_db) {
     float spectrum[EARMARK_FFT];
     uint8_t frame[EARMARK_BANDS];
     for (int i = 0; i < EARMARK_FRAMES; i++) {
-        earmark_log_mel(samples + i * EARMARK_HOP, gain_db, spectrum, frame);
+        for (int at = 0; at < EARMARK_FFT; at++) spectrum[at] = samples[i * EARMARK_HOP + at];
+        earmark_log_mel(spectrum, gain_db, frame);
         answer("frame", frame, sizeof frame);
     }
 }
@@ -67,6 +68,7 @@ int main(void) {
         if (IS("sends")) sends_left = number;
         if (IS("start")) earmark_start(&sensor, &board, memcpy(&device, bytes, size));
         if (IS("hear")) earmark_hear(&sensor, bytes, size / 2);
+        if (IS("wide")) earmark_hear_wide(&sensor, bytes, size / 4);
         if (IS("poll")) answer("need", &(uint8_t){earmark_poll(&sensor)}, 1);
         if (IS("wake")) earmark_wake(&sensor);
         if (IS("connect")) earmark_connect(&sensor, number);

@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 import soundfile
-from parts.toolchain import KEY, assert_alike, chirps
+from parts.toolchain import KEY, assert_alike, chirps, floats
 
 import earmark
 from earmark.cli import main
@@ -48,6 +48,15 @@ def test_it_sends_what_python_does_within_its_budgets(capsys, tmp_path, sound, n
         ("flash_bytes", "ram_bytes"), (38_000, 16_000), needs(model), strict=True
     ):
         assert 0.85 * estimate < report[measured] <= min(estimate, most)
+
+
+def test_a_sound_too_soft_for_16_bits_is_heard_as_python_hears_it(tmp_path):
+    samples = floats(chirps(5)) / 3000
+    soundfile.write(tmp_path / "soft.wav", samples, 16000, subtype="FLOAT")
+    firmware = build()
+    assert_alike(
+        firmware.run(tmp_path / "soft.wav").packets, earmark.Sensor().push(samples), firmware.settings
+    )
 
 
 def test_runs_repeat_but_nonces_do_not(sound):

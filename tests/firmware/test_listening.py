@@ -6,10 +6,9 @@ import numpy as np
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
-from parts.toolchain import assert_alike, chirps, floats
+from parts.toolchain import assert_alike, chirps, floats, pcm
 
 from earmark import Sensor
-from earmark.firmware.emulator import pcm
 from earmark.sensor.packet import Kind
 from earmark.sensor.policy import HEARTBEAT_MS, MAINS, Listening
 
@@ -64,6 +63,14 @@ def test_blocks_of_any_size(core, sizes):
     core.start()
     assert play(core, samples, sizes) + finish(core) == whole
     assert_alike(whole, reference(core, samples), core.settings)
+
+
+def test_wide_samples_give_the_same_packets(core):
+    core.start()
+    narrow = play(core, chirps(5))
+    core.start()
+    core("wide", data=chirps(5).astype(np.int32) << 16)
+    assert core.deliver()[0] == narrow
 
 
 @settings(max_examples=25)

@@ -84,6 +84,15 @@ def test_a_peer_that_never_subscribes_is_dropped(core):
     assert core("poll")["dropped"]
 
 
+def test_subscribing_again_and_again_does_not_keep_the_connection(core):
+    queue(core, 1)
+    for time_ms in range(0, PATIENCE_MS, 1000):
+        core("connect", 244)
+        assert sequences(sent_at(core, time_ms)) == [0]
+    core("clock", PATIENCE_MS)
+    assert core("poll")["dropped"]
+
+
 def test_a_full_queue_keeps_the_newest(core):
     queue(core, QUEUE, notification_bytes=20)
     core("sends", 3)

@@ -4,11 +4,10 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from parts.toolchain import chirps, floats, model_with
+from parts.toolchain import chirps, floats, model_with, pcm
 
 from earmark import audio, load_model
 from earmark.features import UNITS_PER_DB, LogMel
-from earmark.firmware.emulator import pcm
 from earmark.sensor import payload
 from earmark.sensor.quantiser import DEPTH, Quantiser
 from earmark.sensor.selector import Selector

@@ -7,7 +7,6 @@ import pytest
 from parts.programs import missing
 
 from earmark import EarmarkError, load_model
-from earmark.firmware.emulator import pcm
 from earmark.firmware.toolchain import require_tools
 from earmark.sensor import payload
 from earmark.sensor.keyfile import SensorKey
@@ -41,6 +40,10 @@ def chirps(seconds, rate=16000):
     time = np.arange(round(seconds * rate)) / rate
     tone = np.sin(2 * np.pi * 900 * time + 400 * np.sin(5 * time)) * (time % 0.7 < 0.3)
     return pcm(0.3 * tone + 0.003 * np.random.default_rng(0).standard_normal(len(time)))
+
+
+def pcm(samples):
+    return np.rint(samples * 2**15).clip(-(2**15), 2**15 - 1).astype(np.int16)
 
 
 def floats(samples):

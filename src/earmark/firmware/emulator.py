@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from earmark import audio
 from earmark.arrays import Floats
@@ -17,7 +16,6 @@ from earmark.bundle import DEFAULT, ModelSource, load_model
 from earmark.errors import EarmarkError
 from earmark.firmware import toolchain
 from earmark.firmware.export import Memory, library_files
-from earmark.firmware.tables import FULL_SCALE_SAMPLE
 from earmark.sensor.fragments import Joiner
 from earmark.sensor.keyfile import SensorKey
 from earmark.sensor.packet import FIELDS, Packet
@@ -69,8 +67,8 @@ class Firmware:
             settings = SETTINGS.pack(key.key, boot, key.sensor, notification_bytes, every_window)
             (folder / "settings").write_bytes(settings)
             with (folder / "samples").open("wb") as file:
-                file.writelines(pcm(block).data for block in audio.read_blocks(path, self.settings.rate))
-                count = file.tell() // 2
+                file.writelines(map(_wide, audio.read_blocks(path, self.settings.rate)))
+                count = file.tell() // 4
             toolchain.run([toolchain.QEMU, *MACHINE, "-semihosting", "-kernel", "image"], folder)
             if not (folder / "report").exists():
                 raise EarmarkError(f"{path}: the firmware crashed")
@@ -94,10 +92,9 @@ def build(model: ModelSource = DEFAULT) -> Firmware:
     return Firmware(model.manifest.sensor, *toolchain.compiled(library_files(model, chip=BOARD)))
 
 
-def pcm(samples: Floats) -> NDArray[np.int16]:
-    """As a 16-bit microphone would give them."""
-    scaled = np.rint(samples * FULL_SCALE_SAMPLE)
-    return np.asarray(scaled.clip(-FULL_SCALE_SAMPLE, FULL_SCALE_SAMPLE - 1), "<i2")
+def _wide(samples: Floats) -> bytes:
+    """With 32 bits, as rounding to 16 would make the firmware hear other sound than Python does."""
+    return (samples.astype(np.float64) * 2**31).clip(-(2**31), 2**31 - 1).astype("<i4").tobytes()
 
 
 def framed(stream: bytes) -> Iterator[bytes]:

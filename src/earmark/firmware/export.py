@@ -32,7 +32,7 @@ def needs(model: Model) -> Memory:
         flash = CODE_BYTES + sum(table.nbytes for table in tables(model).values())
     cells, attention = settings.frames * settings.bands, 100 * settings.blocks
     window = max(cells * coefficient_type(settings).itemsize, cells + max(4 * settings.fft, attention))
-    scratch = max(2 * settings.fft, 1024 + cells // 3)
+    scratch = max(4 * (settings.fft - settings.hop), 1024 + cells // 3)
     return Memory(flash, window + scratch + 8 * max(settings.frames, settings.bands) + QUEUE_AND_STACK_BYTES)
 
 

@@ -88,7 +88,7 @@ def _download(package: Package, path: Path) -> None:
         pin.write_text(f"{package.name}=={package.version} --hash=sha256:{package.sha256}\n")
         options = ["--no-deps", "--no-binary", package.name, "--requirement", str(pin), "--dest", folder]
         pip = subprocess.run(
-            [sys.executable, "-m", "pip", "download", *options], capture_output=True, text=True
+            [sys.executable, "-Pm", "pip", "download", *options], capture_output=True, text=True
         )
         if pip.returncode:
             cause = pip.stderr.strip().rpartition("\n")[2]

@@ -21,7 +21,7 @@ typedef struct {
     const earmark_device *device;
     earmark_window window;
     union {
-        int16_t samples[EARMARK_FFT]; /* of the next frame */
+        float overlap[EARMARK_FFT - EARMARK_HOP + 1]; /* kept from the FFT, for the next frame */
         earmark_tree tree;
     } scratch;
     earmark_policy policy;
@@ -39,6 +39,9 @@ void earmark_start(earmark_sensor *sensor, const earmark_board *board, const ear
 /* Mono samples at EARMARK_RATE, in blocks of any size. */
 void earmark_hear(earmark_sensor *sensor, const int16_t *samples, size_t count);
 
+/* The same for a microphone with more than 16 bits. Full scale is that of the type. */
+void earmark_hear_wide(earmark_sensor *sensor, const int32_t *samples, size_t count);
+
 /* Sends what is due, and says what the microphone should do. Call it after each block of samples, after
  * each event on the link, and otherwise once a second. */
 earmark_need earmark_poll(earmark_sensor *sensor);
@@ -53,8 +56,8 @@ void earmark_disconnect(earmark_sensor *sensor);
 /* Whatever the peer wrote. Only a genuine acknowledgement has any effect. */
 void earmark_receive(earmark_sensor *sensor, const uint8_t *bytes, size_t size);
 
-/* A recording has ended. The rest of its last window is filled with one value, best the window's mean. */
-void earmark_finish(earmark_sensor *sensor, int16_t fill);
+/* A recording has ended. The rest of its last window is filled with one wide sample, best its mean. */
+void earmark_finish(earmark_sensor *sensor, int32_t fill);
 
 #ifdef __cplusplus
 }

@@ -68,11 +68,11 @@ static void deliver(void) {
 }
 
 /* Returns the mean of the last window's samples. */
-static int16_t play(int microphone) {
-    static int16_t block[BLOCK];
+static int32_t play(int microphone) {
+    static int32_t block[BLOCK];
     int64_t sum = 0;
     for (size_t count; (count = transfer(READ, microphone, block, sizeof block) / sizeof *block);) {
-        METERED(STREAM, earmark_hear(&sensor, block, count));
+        METERED(STREAM, earmark_hear_wide(&sensor, block, count));
         if (sensor.filled <= count) sum = 0;
         for (size_t i = sensor.filled < count ? count - sensor.filled : 0; i < count; i++) sum += block[i];
         deliver();
@@ -92,7 +92,7 @@ int main(void) {
     meter_start();
     earmark_start(&sensor, &board, &device);
     earmark_connect(&sensor, settings.notification_bytes);
-    int16_t mean = play(open_file("samples", READING));
+    int32_t mean = play(open_file("samples", READING));
     METERED(STREAM, earmark_finish(&sensor, mean));
     deliver();
 

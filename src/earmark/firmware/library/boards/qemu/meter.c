@@ -51,7 +51,7 @@ uint32_t meter_stack_peak(void) {
     }
 
 WRAP_VOID(FFT, arm_cfft_f32, (void *a, void *b, uint8_t c, uint8_t d), (a, b, c, d))
-WRAP_VOID(MEL, earmark_log_mel, (void *a, float b, void *c, void *d), (a, b, c, d))
+WRAP_VOID(MEL, earmark_log_mel, (void *a, float b, void *c), (a, b, c))
 WRAP_VALUE(POLICY, bool, earmark_policy_skips, (void *a, uint64_t b, void *c, int d, bool e), (a, b, c, d, e))
 WRAP_VALUE(POLICY, bool, earmark_policy_send, (void *a, void *b, void *c, bool d, void *e), (a, b, c, d, e))
 WRAP_VOID(SELECT, earmark_select, (void *a, void *b, void *c), (a, b, c))

@@ -8,17 +8,15 @@
 #define HALF (EARMARK_FFT / 2)
 #define LEVELS_PER_OCTAVE (3.01029996f * EARMARK_UNITS_PER_DB)
 
-static void taper(const int16_t *samples, float *out) {
-    const int16_t *mirror = samples + EARMARK_FFT;
-    float *mirror_out = out + EARMARK_FFT;
+static void taper(float *samples) {
+    float *mirror = samples + EARMARK_FFT;
     const float *weight = earmark_taper;
-    *out++ = 0;
-    samples++;
+    *samples++ = 0;
     EARMARK_UNROLLED
     for (int i = 0; i < HALF; i++) {
-        float w = *weight++;
-        *out++ = w * *samples++;
-        *--mirror_out = w * *--mirror;
+        float w = *weight++, early = *samples, late = *--mirror;
+        *samples++ = w * early;
+        *mirror = w * late;
     }
 }
 
@@ -47,9 +45,9 @@ static float octaves(float power) {
     return exponent + 0.5f + t * (2.88539008f + tt * (0.96179669f + tt * 0.57707802f));
 }
 
-void earmark_log_mel(const int16_t *samples, float gain_db, float *spectrum, uint8_t *frame) {
+void earmark_log_mel(float *spectrum, float gain_db, uint8_t *frame) {
     static const arm_cfft_instance_f32 fft = {.fftLen = HALF, .pTwiddle = earmark_twiddles};
-    taper(samples, spectrum);
+    taper(spectrum);
     arm_cfft_f32(&fft, spectrum, 0, 0);
     untangle(spectrum);
 

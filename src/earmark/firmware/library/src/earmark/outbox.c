@@ -29,7 +29,7 @@ earmark_packet *earmark_outbox_add(earmark_outbox *outbox) {
 void earmark_outbox_connect(earmark_outbox *outbox, size_t notification_bytes) {
     if (notification_bytes > LARGEST_NOTIFICATION) notification_bytes = LARGEST_NOTIFICATION;
     outbox->room = notification_bytes < SMALLEST_NOTIFICATION ? 0 : notification_bytes - 1;
-    outbox->resend_at_ms = outbox->silences = 0;
+    if (!outbox->room) outbox->resend_at_ms = outbox->silences = 0; /* subscribing again buys no time */
     rewind_to_oldest(outbox);
 }
 

@@ -4,6 +4,7 @@
 #include "../earmark.h"
 
 #define BATTERY_STEP_MV 25
+#define OVERLAP_BYTES ((EARMARK_FFT - EARMARK_HOP) * sizeof(float))
 #define LONGEST_LAG (EARMARK_RATE / 2) /* further behind the clock, samples were lost */
 
 static uint64_t ms(uint64_t samples) { return samples * 1000 / EARMARK_RATE; }
@@ -72,19 +73,32 @@ static void decide(earmark_sensor *sensor, uint32_t heard) {
     end_window(sensor, sensor->now);
 }
 
-/* Takes samples up to the end of a frame or of the window, and returns how many. */
-static size_t take(earmark_sensor *sensor, const int16_t *samples, size_t count) {
+static void gather(float *out, const void *samples, size_t size, size_t count) {
+    const int16_t *narrow = size == sizeof *narrow ? samples : NULL;
+    const int32_t *wide = narrow ? NULL : samples;
+    if (narrow) {
+        EARMARK_UNROLLED
+        while (count--) *out++ = *narrow++;
+    } else {
+        EARMARK_UNROLLED
+        while (count--) *out++ = *wide++ * (1.0f / 65536);
+    }
+}
+
+/* Takes samples of `size` bytes up to the end of a frame or of the window, and returns how many. */
+static size_t take(earmark_sensor *sensor, const void *samples, size_t size, size_t count) {
     bool framing = sensor->frames < EARMARK_FRAMES;
     size_t held = sensor->filled - sensor->frames * EARMARK_HOP;
     size_t wanted = framing ? EARMARK_FFT - held : EARMARK_WINDOW - sensor->filled;
     size_t taken = count < wanted ? count : wanted;
-    int16_t *frame = sensor->scratch.samples;
+    float *spectrum = sensor->window.heard.scratch.spectrum;
     sensor->filled += taken;
-    if (framing) memcpy(frame + held, samples, taken * sizeof *frame);
+    if (framing) gather(spectrum + held, samples, size, taken);
     if (framing && taken == wanted) {
-        earmark_log_mel(frame, sensor->device->gain_db, sensor->window.heard.scratch.spectrum,
-                        sensor->window.heard.frames + sensor->frames++ * EARMARK_BANDS);
-        memmove(frame, frame + EARMARK_HOP, (EARMARK_FFT - EARMARK_HOP) * sizeof *frame);
+        uint8_t *frame = sensor->window.heard.frames + sensor->frames++ * EARMARK_BANDS;
+        memcpy(sensor->scratch.overlap, spectrum + EARMARK_HOP, OVERLAP_BYTES);
+        earmark_log_mel(spectrum, sensor->device->gain_db, frame);
+        memcpy(spectrum, sensor->scratch.overlap, OVERLAP_BYTES);
     }
     return taken;
 }
@@ -108,8 +122,8 @@ void earmark_start(earmark_sensor *sensor, const earmark_board *board, const ear
     board->random(sensor->sealer.boot, sizeof sensor->sealer.boot);
 }
 
-void earmark_hear(earmark_sensor *sensor, const int16_t *samples, size_t count) {
-    for (size_t used; count; samples += used, count -= used) {
+static void hear(earmark_sensor *sensor, const void *samples, size_t size, size_t count) {
+    for (size_t used; count; samples = (const char *)samples + used * size, count -= used) {
         if (need(sensor) != EARMARK_LISTEN) {
             uint64_t unheeded = sensor->asleep ? count : sensor->resume - sensor->now;
             used = unheeded < count ? unheeded : count;
@@ -118,10 +132,18 @@ void earmark_hear(earmark_sensor *sensor, const int16_t *samples, size_t count) 
             continue;
         }
         if (!sensor->filled) catch_up(sensor, LONGEST_LAG);
-        sensor->now += used = take(sensor, samples, count);
+        sensor->now += used = take(sensor, samples, size, count);
         if (sensor->filled == EARMARK_WINDOW) decide(sensor, EARMARK_WINDOW);
         if (sensor->filled == (EARMARK_GLANCE_FRAMES - 1) * EARMARK_HOP + EARMARK_FFT) glance(sensor);
     }
+}
+
+void earmark_hear(earmark_sensor *sensor, const int16_t *samples, size_t count) {
+    hear(sensor, samples, sizeof *samples, count);
+}
+
+void earmark_hear_wide(earmark_sensor *sensor, const int32_t *samples, size_t count) {
+    hear(sensor, samples, sizeof *samples, count);
 }
 
 earmark_need earmark_poll(earmark_sensor *sensor) {
@@ -148,12 +170,12 @@ void earmark_receive(earmark_sensor *sensor, const uint8_t *bytes, size_t size) 
         earmark_outbox_acknowledge(&sensor->outbox, &sensor->sealer, bytes);
 }
 
-void earmark_finish(earmark_sensor *sensor, int16_t fill) {
-    const int16_t padding[8] = {fill, fill, fill, fill, fill, fill, fill, fill};
+void earmark_finish(earmark_sensor *sensor, int32_t fill) {
+    const int32_t padding[] = {fill, fill, fill, fill, fill, fill, fill, fill};
     uint32_t heard = sensor->filled;
     earmark_notice skipped;
     if (heard) {
-        while (sensor->frames < EARMARK_FRAMES) take(sensor, padding, sizeof padding / sizeof *padding);
+        while (sensor->frames < EARMARK_FRAMES) take(sensor, padding, sizeof fill, sizeof padding / sizeof fill);
         decide(sensor, heard);
     }
     if (earmark_policy_stop(&sensor->policy, ms(sensor->now), &skipped)) queue(sensor, &skipped, 0);

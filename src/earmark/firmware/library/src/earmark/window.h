@@ -28,7 +28,7 @@ typedef struct {
 typedef union {
     struct {
         union {
-            float spectrum[EARMARK_FFT];
+            float spectrum[EARMARK_FFT]; /* where the next frame's samples gather */
             earmark_attention attention;
             uint8_t room_to_widen[(sizeof(earmark_coefficient) - 1) * EARMARK_CELLS];
         } scratch;
@@ -43,8 +43,8 @@ typedef struct {
     uint8_t reach[EARMARK_CELLS / 3 + 1];                    /* of each branch, from the leaves to the root */
 } earmark_tree;
 
-/* EARMARK_FFT samples to EARMARK_BANDS levels, in half decibels. */
-void earmark_log_mel(const int16_t *samples, float gain_db, float *spectrum, uint8_t *frame);
+/* Uses up the EARMARK_FFT samples in `spectrum`, on the 16-bit scale. The levels are in half decibels. */
+void earmark_log_mel(float *spectrum, float gain_db, uint8_t *frame);
 
 uint8_t earmark_peak(const uint8_t *frames, int count);
 
