@@ -107,11 +107,8 @@ class Sensor:
         goal = self._glance if thrifty and self._filled < self._glance else size
         taken = min(len(block), goal - self._filled)
         self._held[self._filled : self._filled + taken] = block[:taken]
-        self._filled, self._now, self._sampled = (
-            self._filled + taken,
-            self._now + taken,
-            self._sampled + taken,
-        )
+        self._filled += taken
+        self._now, self._sampled = self._now + taken, self._sampled + taken
         if self._filled == size:
             return self._finish()
         return self._stop_early(start) if self._filled == goal else []
