@@ -79,13 +79,14 @@ class Bank:
 
 
 def _odds(names: Sequence[str], sounds: Sounds) -> tuple[list[float], list[float]]:
-    """Classes are drawn equally often, however many clips they have."""
+    """How often a class is drawn does not depend on how many clips it has."""
     counts = Counter(names)
     foreground: dict[str, float] = {}
-    for group in sounds.classes.values():
+    emphasis = {label: sounds.weights.get(label, 1) for label in sounds.classes}
+    for label, group in sounds.classes.items():
         weights = {name: SYNTHETIC_WEIGHT if name in synthetic.SOUNDS else 1 for name in group}
-        share = (1 - DISTRACTOR_SHARE - MACHINE_SHARE) / len(sounds.classes) / sum(weights.values())
-        foreground |= {name: weight * share for name, weight in weights.items()}
+        share = (1 - DISTRACTOR_SHARE - MACHINE_SHARE) * emphasis[label] / sum(emphasis.values())
+        foreground |= {name: share * weight / sum(weights.values()) for name, weight in weights.items()}
     foreground |= {name: DISTRACTOR_SHARE / len(sounds.distractors) for name in sounds.distractors}
     foreground |= {name: MACHINE_SHARE / len(sounds.backgrounds) for name in sounds.backgrounds}
     return (

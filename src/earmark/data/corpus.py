@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +10,7 @@ from tqdm import tqdm
 
 from earmark import audio
 from earmark.arrays import Floats
+from earmark.bundle import check_label
 from earmark.data import synthetic
 from earmark.data.tables import read_table
 from earmark.errors import EarmarkError
@@ -24,12 +25,17 @@ class Sounds:
     backgrounds: tuple[str, ...]
     distractors: tuple[str, ...]  # come and go like events, and must raise none
     folds: tuple[int, ...]
+    weights: dict[str, float] = field(default_factory=dict)  # classes to draw more or less often than 1
     synthetic_clips: int = 100  # variants of each synthetic category
 
     def __post_init__(self) -> None:
         require(bool(self.classes) and all(self.classes.values()), "needs classes, each with a category")
         require(bool(self.backgrounds), "needs a background, such as synthetic:noise")
         require(self.synthetic_clips > 0, "synthetic_clips must be positive")
+        for label, weight in self.weights.items():
+            require(label in self.classes and weight > 0, f"weights: {label!r} must be a class, and above 0")
+        for label in self.classes:
+            check_label(label)
         for category in self.categories:
             require(self.categories.count(category) == 1, f"category {category!r} is listed twice")
 

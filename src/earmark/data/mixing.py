@@ -1,5 +1,6 @@
 """Soundscapes mixed on the fly, a batch at a time, on the device that trains."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -20,8 +21,9 @@ class Variety:
     """How far the mixes stray from the clips."""
 
     sources: float = 2.0  # in the foreground of an average scene
-    speed_octaves: float = 0.3
-    colour_db: float = 5.0
+    speed_octaves: float = 0.3  # twice this at the most, and seldom
+    colour_db: float = 7.0
+    wobble: float = 0.12  # of the speed, in some sources: read speech is flatter than talk
 
 
 class Scenes(NamedTuple):
@@ -84,7 +86,10 @@ class Mixer:
 
         since = self._time - onset
         gate = (torch.minimum(since, length - since) / fade).clamp(0, 1)
-        spectra = self._coloured(bank.read(clips, skipped + since * speed) * gate)
+        pace = self._uniform(count, 4, 20)  # radians a second
+        depth = self._uniform(count, -1, 1) * self._variety.wobble * self._chance(count, 0.3) / pace
+        wobbled = since + depth * torch.sin(pace * since)
+        spectra = self._coloured(bank.read(clips, skipped + wobbled * speed) * gate)
         spectra *= decibels(self._uniform(count, 2, 32))
         mixed = spectra.new_zeros(scenes, spectra.shape[1])
         torch.view_as_real(mixed).index_add_(0, scene, torch.view_as_real(spectra))
@@ -97,7 +102,7 @@ class Mixer:
 
     def _background(self, count: int) -> Tensor:
         clips = torch.multinomial(self._bank.background_odds, count, replacement=True)
-        seconds = self._uniform(count, 0, 5) + self._time * self._speed(count)
+        seconds = self._uniform(count, 0, 5) + self._time * self._speed(count) ** 1.5
         spectra = self._coloured(self._bank.read(clips, seconds))
         second = spectra.roll(1, 0) * decibels(self._uniform(count, -20, 0)) * self._chance(count, 0.3)
         return (spectra + second) * torch.where(self._chance(count, 0.1), 0.01, 1)
@@ -106,15 +111,16 @@ class Mixer:
         """The direct sound and a decaying tail, from a dry close-up to the far side of a bare room."""
         decay = decibels(-60 * self._echo_time / self._uniform(count, 0.1, 0.9))
         tail = torch.nn.functional.normalize(torch.randn_like(decay) * decay * (self._echo_time > 0.003))
-        wet = decibels(self._uniform(count, -20, 6)) * self._chance(count, 0.75)
+        wet = decibels(self._uniform(count, -22, 10)) * self._chance(count, 0.75)
         dull = torch.rsqrt(1 + (self._hertz / self._uniform(count, 2000, 12000)) ** 2)
         response: Tensor = (1 + torch.fft.rfft(tail * wet, self._size) * dull) / torch.sqrt(1 + wet**2)
         return response
 
     def _microphone(self, count: int) -> Tensor:
         low = 20 * 20 ** self._uniform(count, 0, 1)
-        high = torch.where(self._chance(count, 0.25), self._uniform(count, 3300, 8000), 1e5)
-        steepness = 6 * 10 ** self._uniform(count, 0, 1)
+        high = torch.where(self._chance(count, 0.2), self._uniform(count, 4000, 8000), 1e5)
+        high = torch.where(self._chance(count, 0.1), self._uniform(count, 3300, 3900), high)  # as at 8 kHz
+        steepness = 6 * 15 ** self._uniform(count, 0, 1)
         band = (1 + (low / self._hertz.clamp(min=1)) ** 4) * (1 + (self._hertz / high).pow(steepness))
         return self._colour(count) * torch.rsqrt(band) * 0.8
 
@@ -143,7 +149,7 @@ class Mixer:
 
     def _speed(self, count: int) -> Tensor:
         spread = self._uniform(count, -1, 1) + self._uniform(count, -1, 1)
-        return torch.exp2(spread * self._variety.speed_octaves * 0.75)
+        return torch.exp(spread * (self._variety.speed_octaves * math.log(2)))
 
     def _uniform(self, count: int, low: float, high: float) -> Tensor:
         return torch.empty(count, 1, device=self._device).uniform_(low, high)
@@ -154,4 +160,4 @@ class Mixer:
 
 def decibels(level: Tensor) -> Tensor:
     """As a factor on the amplitude."""
-    return torch.exp(level * 0.11512925)
+    return torch.exp(level * (math.log(10) / 20))

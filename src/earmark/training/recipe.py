@@ -38,7 +38,7 @@ class LossWeights:
     positive: float = 2.0  # SEDAC's w_p, with w_n = 1
     presence: float = 0.02  # SEDAC's w_s
     categories: float = 1.0  # naming every category, distractors too, makes richer embeddings
-    teacher: float = 0.1
+    teacher: float = 0.2
 
 
 @dataclass(frozen=True)
@@ -48,8 +48,8 @@ class Recipe:
     licences: tuple[str, ...] = ()
     seed: int = 0
     steps: int = 20000
-    scenes: int = 64  # in a step
-    learning_rate: float = 0.002
+    scenes: int = 32  # in a step
+    learning_rate: float = 0.0015
     weight_decay: float = 0.05
     sensor: SensorSettings = field(default_factory=SensorSettings)
     network: Network = field(default_factory=Network)

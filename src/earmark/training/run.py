@@ -61,7 +61,7 @@ def train(
 
     def losses() -> dict[str, Tensor]:
         scenes = mix(recipe.scenes)
-        terms: dict[str, Tensor] = objective(scenes, ask(scenes.samples) if ask else None)
+        terms: dict[str, Tensor] = objective(scenes, ask(scenes.clean) if ask else None)
         return terms
 
     fit(objective, losses, recipe, checkpoint)
