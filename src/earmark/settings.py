@@ -1,7 +1,8 @@
 """Typed settings: those of a model's sensor half, and how any are read from JSON or TOML."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, is_dataclass
+from dataclasses import MISSING, dataclass, is_dataclass
+from dataclasses import fields as dataclass_fields
 from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
 T = TypeVar("T")
@@ -67,6 +68,9 @@ def parse(kind: type[T], value: Any, name: str = "") -> T:
         fields = dict.fromkeys(value, inner[1]) if origin is dict else get_type_hints(kind)
         for key in value:
             require(key in fields, f"unknown setting {key!r} (known: {', '.join(fields)})")
+        for field in dataclass_fields(kind) if is_dataclass(kind) else ():
+            optional = field.default is not MISSING or field.default_factory is not MISSING
+            require(optional or field.name in value, f"setting {field.name!r} is missing")
         parsed = origin(**{key: parse(fields[key], item, key) for key, item in value.items()})
     elif origin is tuple:
         require(isinstance(value, list), f"{name} must be a list")

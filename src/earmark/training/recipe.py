@@ -3,10 +3,11 @@
 import tomllib
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from earmark.data.corpus import Sounds
 from earmark.data.mixing import Variety
-from earmark.errors import EarmarkError
+from earmark.errors import blame
 from earmark.settings import SensorSettings, parse, require
 
 SHIPPED = Path(__file__).parents[1] / "recipes"
@@ -63,11 +64,19 @@ class Recipe:
 
 
 def load_recipe(name_or_path: str) -> Recipe:
+    with blame(name_or_path, ValueError):
+        return parse(Recipe, _read(name_or_path))
+
+
+def _read(name_or_path: str) -> dict[str, Any]:
+    """`base` names a shipped recipe. The file replaces its settings one by one, and `classes` as a whole."""
     shipped = {path.stem: path for path in SHIPPED.glob("*.toml")}
-    path = shipped.get(name_or_path, Path(name_or_path))
-    try:
-        return parse(Recipe, tomllib.loads(path.read_text("utf-8-sig")))
-    except OSError as error:
-        raise EarmarkError(f"{path}: {error.strerror} (shipped recipes: {', '.join(shipped)})") from error
-    except ValueError as error:
-        raise EarmarkError(f"{path}: {error}") from error
+    path, choices = shipped.get(name_or_path, Path(name_or_path)), ", ".join(sorted(shipped))
+    require(path.is_file(), f"no such recipe file (shipped recipes: {choices})")
+    own = tomllib.loads(path.read_text("utf-8-sig"))
+    if "base" not in own:
+        return own
+    require(own["base"] in list(shipped), f"base must be one of {choices}")
+    base = _read(own.pop("base"))
+    tables = [key for key in own if isinstance(own[key], dict) and isinstance(base.get(key), dict)]
+    return base | own | {key: base[key] | own[key] for key in tables}
