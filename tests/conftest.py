@@ -1,8 +1,14 @@
 import os
+import subprocess
+import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
+import soundfile
 from hypothesis import settings
+
+import earmark
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
@@ -16,3 +22,33 @@ def shared():
     if not (SHARED / "data").is_dir():
         pytest.skip(f"needs the recordings in {SHARED / 'data'}")
     return SHARED
+
+
+@pytest.fixture(scope="session")
+def model():
+    return earmark.load_model()
+
+
+@pytest.fixture(scope="session")
+def alarm():
+    """Eleven seconds of faint hiss at 16 kHz, with a smoke alarm's beeps from 3 to 5.5 s."""
+    time = np.arange(11 * 16000) / 16000
+    beeps = np.sin(2 * np.pi * 3100 * time) * ((time % 1 < 0.5) & (time > 3) & (time < 5.5))
+    return (0.1 * beeps + np.random.default_rng(0).normal(0, 0.001, len(time))).astype(np.float32)
+
+
+@pytest.fixture
+def alarm_wav(alarm, tmp_path):
+    soundfile.write(tmp_path / "alarm.wav", alarm, 16000, "FLOAT")
+    return tmp_path / "alarm.wav"
+
+
+@pytest.fixture(scope="session")
+def cli():
+    """Runs the real command in a process of its own."""
+
+    def run(*arguments, **options):
+        command = [sys.executable, "-m", "earmark", *map(str, arguments)]
+        return subprocess.run(command, capture_output=True, text=True, timeout=600, **options)
+
+    return run

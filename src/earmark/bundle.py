@@ -56,6 +56,9 @@ class Model:
     context: bytes = field(repr=False)  # ONNX
     trainable: bytes = field(repr=False)  # safetensors of the torch modules
 
+    def __post_init__(self) -> None:
+        require(self.head.shape[1:] == (len(self.labels),), "the head's weights do not fit the labels")
+
     @property
     def labels(self) -> list[str]:
         return list(self.manifest.thresholds)

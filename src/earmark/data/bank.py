@@ -61,6 +61,10 @@ class Bank:
         names = [clip.category for clip in clips]
         self.categories = tensor([sounds.categories.index(name) for name in names])
         self.foreground_odds, self.background_odds = (tensor(o, torch.float32) for o in _odds(names, sounds))
+        far_off = {name for label in sounds.far_off for name in sounds.classes[label]}
+        self.far_off_odds = (
+            self.foreground_odds * tensor([name in far_off for name in names]) if far_off else None
+        )
         self.class_of_category = tensor(
             [[name in group for group in sounds.classes.values()] for name in sounds.categories],
             torch.float32,

@@ -25,6 +25,7 @@ class Sounds:
     backgrounds: tuple[str, ...]
     distractors: tuple[str, ...]  # come and go like events, and must raise none
     folds: tuple[int, ...]
+    far_off: tuple[str, ...] = ()  # classes that count as background when they are faint and never stop
     weights: dict[str, float] = field(default_factory=dict)  # classes to draw more or less often than 1
     synthetic_clips: int = 100  # variants of each synthetic category
 
@@ -34,6 +35,7 @@ class Sounds:
         require(self.synthetic_clips > 0, "synthetic_clips must be positive")
         for label, weight in self.weights.items():
             require(label in self.classes and weight > 0, f"weights: {label!r} must be a class, and above 0")
+        require(set(self.far_off) <= set(self.classes), "far_off must list classes")
         for label in self.classes:
             check_label(label)
         for category in self.categories:

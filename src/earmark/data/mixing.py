@@ -23,6 +23,7 @@ class Variety:
     sources: float = 2.0  # in the foreground of an average scene
     speed_octaves: float = 0.3  # twice this at the most, and seldom
     colour_db: float = 7.0
+    far_off: float = 0.0  # the share of scenes whose background holds a far-off class
     wobble: float = 0.12  # of the speed, in some sources: read speech is flatter than talk
 
 
@@ -53,10 +54,10 @@ class Mixer:
 
     def __call__(self, count: int) -> Scenes:
         foreground, categories = self._foreground(count)
-        background = self._background(count)
+        background, level = self._background(count)
         spectra = (foreground * self._room(count) + background) * self._microphone(count)
         clean = torch.fft.irfft(foreground + background / 5)[:, : len(self._time)]
-        samples = self._record(torch.fft.irfft(spectra)[:, : len(self._time)])
+        samples = self._record(torch.fft.irfft(spectra)[:, : len(self._time)], level)
         # Files end, and some microphones gate, in digital silence.
         start = self._uniform(count, 0, 3) * self._chance(count, 0.03)
         end = self._seconds - self._uniform(count, 0, 3) * self._chance(count, 0.12)
@@ -100,12 +101,26 @@ class Mixer:
         labels.index_put_((scene, bank.categories[clips]), active.float(), accumulate=True)
         return mixed, labels.clamp(max=1).transpose(1, 2)
 
-    def _background(self, count: int) -> Tensor:
-        clips = torch.multinomial(self._bank.background_odds, count, replacement=True)
+    def _background(self, count: int) -> tuple[Tensor, Tensor]:
+        """Spectra of about unit power, and the level in dB at which each is recorded."""
+        spectra = self._endless(self._bank.background_odds, count)
+        spectra += spectra.roll(1, 0) * decibels(self._uniform(count, -20, 0)) * self._chance(count, 0.3)
+        spectra *= torch.where(self._chance(count, 0.1), 0.01, 1)
+        any_level = self._chance(count, 0.25)
+        level = torch.where(any_level, self._uniform(count, -85, 0), self._uniform(count, -72, -32))
+        # A long run learns its few backgrounds by heart, and then takes any new one for an event. Events
+        # that stand in for backgrounds make it go by level and by what came before.
+        if self._bank.far_off_odds is not None and (some := round(count * self._variety.far_off)):
+            share = self._uniform(some, 0.2, 1)
+            spectra[:some] *= (1 - share).sqrt()
+            spectra[:some] += self._endless(self._bank.far_off_odds, some) * share.sqrt()
+            level[:some] = self._uniform(some, -68, -40)
+        return spectra, level
+
+    def _endless(self, odds: Tensor, count: int) -> Tensor:
+        clips = torch.multinomial(odds, count, replacement=True)
         seconds = self._uniform(count, 0, 5) + self._time * self._speed(count) ** 1.5
-        spectra = self._coloured(self._bank.read(clips, seconds))
-        second = spectra.roll(1, 0) * decibels(self._uniform(count, -20, 0)) * self._chance(count, 0.3)
-        return (spectra + second) * torch.where(self._chance(count, 0.1), 0.01, 1)
+        return self._coloured(self._bank.read(clips, seconds))
 
     def _room(self, count: int) -> Tensor:
         """The direct sound and a decaying tail, from a dry close-up to the far side of a bare room."""
@@ -124,13 +139,11 @@ class Mixer:
         band = (1 + (low / self._hertz.clamp(min=1)) ** 4) * (1 + (self._hertz / high).pow(steepness))
         return self._colour(count) * torch.rsqrt(band) * 0.8
 
-    def _record(self, samples: Tensor) -> Tensor:
+    def _record(self, samples: Tensor, level: Tensor) -> Tensor:
         """Self-noise, gain and clipping. The background has about unit power on the way in."""
         count = len(samples)
         hiss = decibels(self._uniform(count, -45, -8)) * self._chance(count, 0.6)
         samples = samples + hiss * torch.randn_like(samples)
-        any_level = self._chance(count, 0.25)
-        level = torch.where(any_level, self._uniform(count, -85, 0), self._uniform(count, -72, -32))
         overdrive = decibels(self._uniform(count, 0, 15) * self._chance(count, 0.2))
         loudest = overdrive / samples.abs().amax(1, keepdim=True)
         return (samples * torch.minimum(decibels(level), loudest)).clamp(-1, 1)

@@ -13,7 +13,7 @@ from earmark.features import FULL_SCALE, UNITS_PER_DB, LogMel
 from earmark.sensor import payload
 from earmark.sensor.packet import Packet
 from earmark.sensor.quantiser import Quantiser
-from earmark.sensor.selector import Selector
+from earmark.sensor.selector import Selector, weight_shapes
 from earmark.settings import SensorSettings
 
 SILENCE = FULL_SCALE - 95 * UNITS_PER_DB  # the dither of 16-bit audio stays below this in every band
@@ -26,6 +26,8 @@ class Sensor:
     def __init__(self, model: ModelSource = DEFAULT, *, every_window: bool = False) -> None:
         self._model = load_model(model)
         self._settings = settings = self._model.manifest.sensor
+        if {name: values.shape for name, values in self._model.selector.items()} != weight_shapes(settings):
+            raise EarmarkError(f"{self._model.manifest.name}: the selector's weights do not fit its settings")
         self._log_mel, self._selector, self._quantiser = _stages(settings)
         self._every_window = every_window
         self._held = np.empty(settings.window, np.float32)

@@ -1,0 +1,88 @@
+import csv
+import json
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+from matplotlib.image import imread
+
+import earmark
+
+
+def rows(result):
+    return list(csv.DictReader(result.stdout.splitlines(), delimiter="\t"))
+
+
+def test_every_format_tells_the_same_event(cli, alarm_wav):
+    (event,) = earmark.detect(alarm_wav)
+    (row,) = rows(cli("detect", alarm_wav, "--format", "tsv"))
+    assert (row["filename"], float(row["onset"]), row["event_label"]) == (
+        str(alarm_wav),
+        event.onset,
+        "alarm",
+    )
+    assert json.loads(cli("detect", alarm_wav, "--format", "jsonl").stdout)["offset"] == event.offset
+    assert (
+        cli("detect", alarm_wav, "--format", "audacity").stdout
+        == f"{event.onset:.3f}\t{event.offset:.3f}\talarm\n"
+    )
+    assert f"{event.onset:.2f} to" in cli("detect", alarm_wav).stdout
+
+
+def test_a_bad_file_gets_one_line_and_the_rest_are_done(cli, alarm_wav, tmp_path):
+    (tmp_path / "broken.mp3").write_text("not sound")
+    shutil.copy(alarm_wav, tmp_path / "last.WAV")
+    result = cli("detect", tmp_path, tmp_path / "missing.wav", "--format", "tsv")
+    assert result.returncode == 1
+    assert [row["filename"] for row in rows(result)] == [str(alarm_wav), str(tmp_path / "last.WAV")]
+    broken, missing = result.stderr.splitlines()
+    assert "broken.mp3: not audio" in broken and "missing.wav: no such file" in missing
+
+
+def test_names_stay_text(cli, alarm_wav, tmp_path):
+    alarm_wav.rename(tmp_path / '=1+1\t"é".wav')
+    (row,) = rows(cli("detect", ".", "--format", "tsv", cwd=tmp_path))
+    assert row["filename"] == './=1+1\\t"é".wav'
+
+
+def test_a_recording_reports_its_source(cli, alarm_wav, tmp_path):
+    totals = json.loads(
+        cli("encode", alarm_wav, "--out", tmp_path / "out", "--json", "--every-window").stdout
+    )
+    assert (totals["seconds"], totals["packets"]) == (11, 5)
+    assert totals["bytes"] / 5 <= totals["max_packet_bytes"] <= 244
+    from_packets = cli("detect", tmp_path / "out", "--format", "tsv")
+    from_sound = cli("detect", "alarm.wav", "--format", "tsv", "--every-window", cwd=tmp_path)
+    assert rows(from_packets) == rows(from_sound) != []
+
+
+def test_a_recording_needs_the_model_that_made_it(cli, model, alarm_wav, tmp_path):
+    other = replace(model, selector={**model.selector, "key": -model.selector["key"]})
+    earmark.encode(alarm_wav, tmp_path / "a.emk", model=other)
+    result = cli("detect", tmp_path / "a.emk")
+    assert (
+        result.returncode == 1 and f"a.emk: made for sensor half {other.sensor_half_id:08x}" in result.stderr
+    )
+
+
+def test_equal_stems_do_not_overwrite_each_other(cli, alarm_wav, tmp_path):
+    shutil.copy(alarm_wav, tmp_path / "alarm.wave")
+    result = cli("encode", tmp_path, "--out", tmp_path / "out", "--json")
+    assert result.returncode == 1 and "alarm.wave: its recording would replace" in result.stderr
+    assert json.loads(result.stdout)["seconds"] == 11
+
+
+@pytest.mark.parametrize("name", ["alarm.wav", "alarm.emk"])
+def test_plot(cli, alarm_wav, tmp_path, name):
+    earmark.encode(alarm_wav, tmp_path / "alarm.emk")
+    assert cli("detect", tmp_path / name, "--plot", tmp_path / "a.png").returncode == 0
+    pixels = (imread(tmp_path / "a.png")[..., :3] * 255).round()
+    assert (pixels == (0x0A, 0x7E, 0xA4)).all(-1).sum() > 1000  # the event's bar
+
+
+def test_a_full_disk_gets_one_line(alarm_wav):
+    command = '"$0" -m earmark detect "$1" > /dev/full'
+    result = subprocess.run(["sh", "-c", command, sys.executable, alarm_wav], capture_output=True, text=True)
+    assert (result.returncode, result.stderr) == (1, "earmark: output: No space left on device\n")

@@ -1,0 +1,44 @@
+import tracemalloc
+
+import numpy as np
+import pytest
+import soundfile
+import soxr
+
+import earmark
+
+
+def test_file_array_and_recording_give_the_same_events(alarm, alarm_wav, tmp_path):
+    traffic = earmark.encode(alarm_wav, tmp_path / "a.emk", every_window=True)
+    events = earmark.detect(str(alarm_wav), every_window=True)
+    assert events == earmark.detect(alarm, every_window=True) == earmark.detect(tmp_path / "a.emk") != []
+    assert (traffic.seconds, traffic.packets) == (11, 5)
+
+
+def test_an_array_at_another_rate_in_stereo(alarm):
+    stereo = np.stack([soxr.resample(alarm, 16000, 44100)] * 2, 1)
+    (event,) = earmark.detect((stereo * 32767).astype(np.int16), 44100)
+    assert (event.label, event.onset) == ("alarm", pytest.approx(3, abs=0.2))
+
+
+def test_sound_shorter_than_a_window(alarm):
+    (event,) = earmark.detect(alarm[44000:70400])
+    assert event.label == "alarm" and event.offset <= 1.65
+    assert earmark.detect(alarm[:1]) == []
+
+
+def test_encode_never_overwrites_its_input(alarm_wav):
+    with pytest.raises(earmark.EarmarkError, match="ends in"):
+        earmark.encode(alarm_wav, alarm_wav)
+
+
+def test_memory_does_not_grow_with_the_file(alarm, tmp_path):
+    peaks = []
+    for repeats in (12, 48):
+        soundfile.write(tmp_path / "long.wav", np.tile(alarm, repeats), 16000)
+        earmark.detect(alarm)
+        tracemalloc.start()
+        earmark.detect(tmp_path / "long.wav")
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[1] < 1.3 * peaks[0]
