@@ -25,6 +25,12 @@ def configure(parser: ArgumentParser) -> None:
         "--resnet", type=Path, metavar="SAFETENSORS", help="ResNet-18's weights, to start from"
     )
     start.add_argument("--start-from", metavar="MODEL", help="an earmark model to start from")
+    parser.add_argument(
+        "--blend-with", metavar="MODEL", help="with --start-from: mix in this model's weights"
+    )
+    parser.add_argument(
+        "--new-sensor-half", action="store_true", help="with --start-from: sensors may need reflashing"
+    )
     parser.add_argument("--steps", type=int, help="instead of the recipe's")
     parser.add_argument("--seed", type=int, help="instead of the recipe's")
     parser.add_argument("--device", choices=("cpu", "cuda"), help="default: cuda if there is one")
@@ -37,6 +43,7 @@ def run(arguments: Namespace) -> int:
     try:
         import torch
 
+        from earmark.training.ancestry import Ancestry
         from earmark.training.recipe import load_recipe
         from earmark.training.run import train
     except ModuleNotFoundError as error:
@@ -50,6 +57,12 @@ def run(arguments: Namespace) -> int:
     with blame(arguments.recipe, ValueError):
         recipe = replace(load_recipe(arguments.recipe), **changes)
     validation = Benchmark.read(arguments.validation) if arguments.validation else None
+    ancestry = None
+    if arguments.start_from:
+        other = load_model(arguments.blend_with) if arguments.blend_with else None
+        ancestry = Ancestry(load_model(arguments.start_from), other, arguments.new_sensor_half)
+    elif arguments.blend_with:
+        raise EarmarkError("--blend-with needs --start-from")
     model = train(
         recipe,
         arguments.corpora,
@@ -58,7 +71,7 @@ def run(arguments: Namespace) -> int:
         validation=validation,
         yamnet=arguments.teacher,
         resnet=arguments.resnet,
-        parent=load_model(arguments.start_from) if arguments.start_from else None,
+        ancestry=ancestry,
     )
     if validation:
         print(tabulate(evaluate(model, validation)))

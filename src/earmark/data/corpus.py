@@ -23,8 +23,8 @@ class Sounds:
 
     classes: dict[str, tuple[str, ...]]  # event label: its categories
     backgrounds: tuple[str, ...]
-    distractors: tuple[str, ...]  # come and go like events, and must raise none
     folds: tuple[int, ...]
+    distractors: tuple[str, ...] = ()  # come and go like events, and must raise none
     far_off: tuple[str, ...] = ()  # classes that count as background when they are faint and never stop
     weights: dict[str, float] = field(default_factory=dict)  # classes to draw more or less often than 1
     synthetic_clips: int = 100  # variants of each synthetic category

@@ -21,7 +21,7 @@ UNTUNED_THRESHOLD = 0.7
 
 
 @torch.no_grad()
-def export(system: System, examples: Received) -> Model:
+def export(system: System, examples: Received, *, name: str) -> Model:
     """The ranges of the trunk's activations are measured on `examples`."""
     recipe = system.recipe
     # The trainable weights are stored at half precision, so the graphs are made from exactly those.
@@ -37,9 +37,7 @@ def export(system: System, examples: Received) -> Model:
     features = trunk(*(values[:2] for values in inputs.values()))[:, None].repeat(1, LOOK_BACK + 1, 1, 1)
     thresholds = dict.fromkeys(recipe.sounds.classes, UNTUNED_THRESHOLD)
     return Model(
-        Manifest(
-            recipe.name, recipe.sensor, thresholds, LOOK_BACK, recipe.licences, json.dumps(asdict(recipe))
-        ),
+        Manifest(name, recipe.sensor, thresholds, LOOK_BACK, recipe.licences, json.dumps(asdict(recipe))),
         selector={name: value.cpu().numpy() for name, value in system.selector.integer_weights().items()},
         head=torch.cat([system.head.weight.T, system.head.bias[None]]).cpu().numpy(),
         trunk=_quantised(_graph(trunk, inputs), inputs),

@@ -15,7 +15,7 @@ from earmark.errors import EarmarkError
 from earmark.files import replacing
 from earmark.training.recipe import Recipe
 
-WARM_UP_STEPS = 150
+WARM_UP_STEPS = 150  # or a tenth of a short run
 DECAY_SHARE = 0.8  # of the run, over which the learning rate falls to zero
 CHECKPOINT_SECONDS = 60
 
@@ -30,7 +30,9 @@ def fit(net: nn.Module, losses: Callable[[], dict[str, Tensor]], recipe: Recipe,
     with tqdm(desc="training", total=recipe.steps, initial=done, unit="step", mininterval=5) as progress:
         for step in range(done, recipe.steps):
             torch.manual_seed(recipe.seed * 1_000_003 + step)
-            pace = min((step + 1) / WARM_UP_STEPS, 1, (1 - step / recipe.steps) / DECAY_SHARE)
+            pace = min(
+                (step + 1) / min(WARM_UP_STEPS, recipe.steps / 10), 1, (1 - step / recipe.steps) / DECAY_SHARE
+            )
             for group in optimiser.param_groups:
                 group["lr"] = recipe.learning_rate * pace
             terms = losses()

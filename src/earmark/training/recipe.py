@@ -8,6 +8,7 @@ from typing import Any
 from earmark.data.corpus import Sounds
 from earmark.data.mixing import Variety
 from earmark.errors import blame
+from earmark.features import filterbank
 from earmark.settings import SensorSettings, parse, require
 
 SHIPPED = Path(__file__).parents[1] / "recipes"
@@ -44,7 +45,6 @@ class LossWeights:
 
 @dataclass(frozen=True)
 class Recipe:
-    name: str
     sounds: Sounds
     licences: tuple[str, ...] = ()
     seed: int = 0
@@ -52,6 +52,8 @@ class Recipe:
     scenes: int = 32  # in a step
     learning_rate: float = 0.0015
     weight_decay: float = 0.05
+    freeze_trunk: bool = False
+    blend: float = 0.15  # the share of the model that --blend-with names
     sensor: SensorSettings = field(default_factory=SensorSettings)
     network: Network = field(default_factory=Network)
     variety: Variety = field(default_factory=Variety)
@@ -60,6 +62,8 @@ class Recipe:
 
     def __post_init__(self) -> None:
         require(self.steps > 0 and self.scenes > 0, "steps and scenes must be positive")
+        require(0 <= self.blend <= 1, "blend must be from 0 to 1")
+        filterbank(self.sensor)  # refuses empty bands
         require(self.seed >= 0, "seed cannot be negative")
 
 

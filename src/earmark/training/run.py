@@ -1,11 +1,9 @@
 """One run from start to end: load the clips, fit, export, choose thresholds, save."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import safetensors.torch
 import torch
 from torch import Tensor
 
@@ -13,17 +11,19 @@ from earmark.bundle import Model
 from earmark.data.bank import OVERSAMPLING, Bank
 from earmark.data.corpus import load_clips
 from earmark.data.mixing import Mixer
-from earmark.errors import EarmarkError
 from earmark.evaluation import Benchmark
 from earmark.files import replacing
 from earmark.nets.context import STEPS
 from earmark.training import imagenet, teacher
+from earmark.training.ancestry import Ancestry
 from earmark.training.export import export
 from earmark.training.loop import fit
 from earmark.training.objective import Objective
 from earmark.training.recipe import Recipe
 from earmark.training.system import System
 from earmark.training.thresholds import choose_thresholds
+
+CALIBRATION_SCENES = 48
 
 
 def train(
@@ -35,14 +35,16 @@ def train(
     validation: Benchmark | None = None,
     yamnet: Path | None = None,
     resnet: Path | None = None,
-    parent: Model | None = None,
+    ancestry: Ancestry | None = None,
 ) -> Model:
     """Progress is kept beside `out` until the model is saved, and the same call resumes from there."""
     checkpoint = out.with_name(f"{out.name}.checkpoint")
     with replacing(probe := out.with_name(f".{out.name}.probe")):
         pass  # an unwritable folder should fail now, not after the training
     probe.unlink()
-    licences = [*recipe.licences, *(parent.manifest.licences if parent else ())]
+    if ancestry:
+        recipe = ancestry.adapt(recipe)
+    licences = list(recipe.licences)
     licences += [module.LICENCE for module, path in ((teacher, yamnet), (imagenet, resnet)) if path]
     recipe = replace(recipe, licences=tuple(dict.fromkeys(licences)))
 
@@ -52,8 +54,8 @@ def train(
     objective = Objective(system).to(device)
     if resnet:
         imagenet.start_from_resnet(system.trunk, resnet)
-    if parent:
-        _inherit(system, parent)
+    if ancestry:
+        ancestry.pass_on(system)
     ask = teacher.Teacher(yamnet, recipe.sensor, device) if yamnet else None
     clips = load_clips(corpora, recipe.sounds, rate=recipe.sensor.rate * OVERSAMPLING, seed=recipe.seed)
     bank = Bank(clips, recipe.sounds, rate=recipe.sensor.rate, device=device)
@@ -67,23 +69,9 @@ def train(
     fit(objective, losses, recipe, checkpoint)
     torch.manual_seed(recipe.seed)
     with torch.no_grad():
-        model = export(system, system.send(mix(2 * recipe.scenes).samples))
+        model = export(system, system.send(mix(CALIBRATION_SCENES).samples), name=out.stem)
     if validation:
         model = choose_thresholds(model, validation)
     model.save(out)
     checkpoint.unlink()
     return model
-
-
-def _inherit(system: System, parent: Model) -> None:
-    """Start from a model's weights. The head is new if the classes differ."""
-    weights = safetensors.torch.load(parent.trainable)
-    if parent.labels != list(system.recipe.sounds.classes):
-        weights |= {f"head.{name}": value for name, value in system.head.state_dict().items()}
-    try:
-        system.load_state_dict(weights)
-    except RuntimeError as error:
-        network = json.loads(parent.manifest.recipe)["network"]
-        raise EarmarkError(
-            f"{parent.manifest.name}: its networks, {network}, do not fit this recipe"
-        ) from error

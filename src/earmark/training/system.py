@@ -1,6 +1,6 @@
 """Sensor and gateway as one differentiable whole, with the real quantiser between them."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
@@ -33,10 +33,16 @@ class System(nn.Module):
         self.quantiser = Quantiser(recipe.sensor, Backend(torch, device))
         self.selector = TrainableSelector(recipe.sensor, device)
         self.trunk = Trunk(recipe.sensor, channels=network.channels, width=network.width)
+        self.trunk.requires_grad_(not recipe.freeze_trunk)
         self.context = Context(width=network.width, dropout=network.dropout)
         self.head = nn.Linear(network.width, len(recipe.sounds.classes))
         nn.init.constant_(self.head.bias, RARE)
         self.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        self.trunk.train(mode and not self.recipe.freeze_trunk)  # or batch norm would still drift
+        return self
 
     def send(self, samples: Tensor) -> Received:
         """(scenes, samples) through the sensor and back out of the packets."""

@@ -1,0 +1,48 @@
+"""Starting from trained models instead of from nothing."""
+
+from dataclasses import dataclass, replace
+
+import safetensors.torch
+from torch import Tensor
+
+from earmark.bundle import Model
+from earmark.errors import EarmarkError
+from earmark.settings import SensorSettings
+from earmark.training.recipe import Recipe
+from earmark.training.system import System
+
+
+@dataclass(frozen=True)
+class Ancestry:
+    parent: Model
+    blend_with: Model | None = None  # from the same seed, or its weights mean other things
+    new_sensor_half: bool = False
+
+    def adapt(self, recipe: Recipe) -> Recipe:
+        """With the ancestors' licences, and the parent's sensor settings unless those are to change."""
+        ancestors = [model.manifest for model in (self.parent, self.blend_with) if model]
+        licences = (*recipe.licences, *(licence for manifest in ancestors for licence in manifest.licences))
+        sensor = recipe.sensor if self.new_sensor_half else ancestors[0].sensor
+        if recipe.sensor not in (sensor, SensorSettings()):
+            raise EarmarkError(f"{ancestors[0].name}: the recipe's [sensor] differs; add --new-sensor-half")
+        return replace(recipe, licences=licences, sensor=sensor)
+
+    def pass_on(self, system: System) -> None:
+        weights = _weights(self.parent, system)
+        if self.blend_with:
+            other = _weights(self.blend_with, system)
+            for name, values in weights.items():
+                if values.is_floating_point() and not name.startswith("selector"):
+                    weights[name] = values.float().lerp(other[name].float(), system.recipe.blend)
+        system.load_state_dict(weights)
+        system.selector.requires_grad_(self.new_sensor_half)
+
+
+def _weights(model: Model, system: System) -> dict[str, Tensor]:
+    """The head is new if the classes differ."""
+    weights = safetensors.torch.load(model.trainable)
+    if model.labels != list(system.recipe.sounds.classes):
+        weights |= {f"head.{name}": values.cpu() for name, values in system.head.state_dict().items()}
+    if {k: v.shape for k, v in weights.items()} != {k: v.shape for k, v in system.state_dict().items()}:
+        raise EarmarkError(f"{model.manifest.name}: its networks differ in size from the recipe's")
+    return weights

@@ -1,0 +1,94 @@
+import shutil
+from dataclasses import replace
+
+import pytest
+import safetensors.torch
+import torch
+
+from earmark import EarmarkError, detect, load_model
+from earmark.cli import main
+from earmark.data.corpus import list_clips
+from earmark.training import loop
+from earmark.training.ancestry import Ancestry
+from earmark.training.objective import Objective
+from earmark.training.recipe import SHIPPED, load_recipe
+from earmark.training.system import System
+
+CPU = torch.device("cpu")
+RESERVED = "chainsaw chopping cow frog helicopter hen microwave sheep sneezing water_drops"
+
+
+def test_the_command_makes_a_model_that_detects(corpus, tmp_path, capsys):
+    shutil.copytree(corpus / "audio", tmp_path / "held/audio")
+    (tmp_path / "held/labels.tsv").write_text("filename,onset,offset,event_label\n1000.wav,0.5,1.5,whistle\n")
+    options = {
+        "--recipe": corpus / "tiny.toml",
+        "--validation": tmp_path / "held",
+        "--out": tmp_path / "a.model",
+    }
+    assert main(["train", str(corpus), *(f"{key}={value}" for key, value in options.items())]) == 0
+    assert "Whistle" in capsys.readouterr().out
+    model = load_model(tmp_path / "a.model")
+    assert (model.labels, model.manifest.licences) == (["Whistle", "knock"], ("our own",))
+    assert detect(corpus / "audio/1000.wav", model=model, thresholds={"knock": 1e-9})[0].label == "knock"
+    assert b"site-packages" not in model.trunk + model.context
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.model", "held"]
+
+
+def test_a_stopped_run_resumes_to_the_same_weights(recipe, mix, tmp_path, monkeypatch):
+    monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
+
+    def run(checkpoint, batches, settings=recipe):
+        torch.manual_seed(0)
+        objective, budget = Objective(System(recipe, CPU)), iter(range(batches))
+        loop.fit(
+            objective, lambda: (next(budget), objective(mix(2), None))[1], settings, tmp_path / checkpoint
+        )
+        return objective.state_dict()
+
+    with pytest.raises(StopIteration):
+        run("stopped", 2)
+    torch.testing.assert_close(run("stopped", 2), run("whole", 4), rtol=0, atol=0)
+    with pytest.raises(EarmarkError, match="other settings"):
+        run("whole", 4, replace(recipe, seed=1))
+
+
+def test_a_blend_keeps_the_parents_sensor_half(model):
+    weights = safetensors.torch.load(model.trainable)
+    other = replace(model, trainable=safetensors.torch.save({k: v * 0 for k, v in weights.items()}))
+    system = System(load_recipe("home20-blend"), CPU)
+    Ancestry(model, other).pass_on(system)
+    torch.testing.assert_close(system.head.weight, 0.85 * weights["head.weight"])
+    for name, values in system.selector.integer_weights().items():
+        assert (values.numpy() == model.selector[name]).all()  # .numpy() also shows that it is frozen
+    with pytest.raises(EarmarkError, match="--new-sensor-half"):
+        Ancestry(model).adapt(load_recipe("home20-8k"))
+
+
+@pytest.mark.parametrize("name", [path.stem for path in SHIPPED.glob("*.toml")])
+def test_shipped_recipes_keep_off_validation_and_the_reserved_categories(name):
+    sounds = load_recipe(name).sounds
+    assert sounds.folds == (1, 2, 3)
+    assert not set(sounds.categories) & set(RESERVED.split())
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("steps = 3", "'sounds' is missing"),
+        ('base = "home20"\nstep = 3', "unknown setting 'step'"),
+        ('base = "home20"\nsteps = "3"', "steps must be of type int"),
+        ('base = "home20"\n[sensor]\nhop = 500', "frames, not 78"),
+        ('base = "home20"\n[sensor]\nfft = 64\nhop = 64\nwindow = 4096', "bands are empty"),
+        ("steps =", "line 1"),
+    ],
+)
+def test_a_bad_recipe_gets_its_cause(text, cause, tmp_path):
+    (tmp_path / "r.toml").write_text(text + "\n")
+    with pytest.raises(EarmarkError, match=rf"r\.toml: .*{cause}"):
+        load_recipe(str(tmp_path / "r.toml"))
+
+
+def test_a_category_without_clips_is_named(corpus, recipe):
+    with pytest.raises(EarmarkError, match="no clip of owl"):
+        list_clips([corpus], replace(recipe.sounds, distractors=("owl",)))
