@@ -58,7 +58,9 @@ def accuracy(validation, scorer, work):
     folders = {gain: copy_as_wav(paths, work / f"{gain}dB", gain) for gain in (-12, 12)}
     folders[0] = validation / "audio"
     return {
-        "by_gain_db": {gain: score(output(*EARMARK, "detect", f, "--format=tsv")) for gain, f in folders.items()},
+        "by_gain_db": {
+            gain: score(output(*EARMARK, "detect", f, "--format=tsv")) for gain, f in folders.items()
+        },
         "evaluate": {
             name: json.loads(output(*EARMARK, "evaluate", validation, "--model", name, "--json"))
             for name in earmark.bundle.shipped_names()
@@ -87,7 +89,11 @@ def speed(validation, peer, work):
         for _ in range(round(36000 / seconds)):
             file.write(sound)
     results["ten_hours"] = np.round(timed([*EARMARK, "detect", work / "ten_hours.wav"], ONE_CORE), 2).tolist()
-    return {"sound_seconds": seconds, "seconds_and_mb": results, "ms_a_packet": streaming(sound[: 600 * RATE])}
+    return {
+        "sound_seconds": seconds,
+        "seconds_and_mb": results,
+        "ms_a_packet": streaming(sound[: 600 * RATE]),
+    }
 
 
 def streaming(sound):

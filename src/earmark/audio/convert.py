@@ -49,9 +49,9 @@ def mono_blocks(pcm: Iterable[Pcm], source_rate: int, channels: int, rate: int) 
     if not 1 <= channels <= MAX_CHANNELS:
         raise AudioError(f"{channels} channels is outside 1 to {MAX_CHANNELS}")
     pieces: Iterable[Samples] = map(_to_float, _recut(pcm, PIECE_VALUES // channels))
-    pieces = _mix(pieces, channels) if channels > 1 else (piece[:, 0] for piece in pieces)
+    pieces = mix_down(pieces, channels) if channels > 1 else (piece[:, 0] for piece in pieces)
     if source_rate != rate:
-        pieces = _resample(pieces, source_rate, rate)
+        pieces = resample(pieces, source_rate, rate)
     blocks = _recut(pieces, BLOCK_SECONDS * rate)
     if (first := next(blocks, None)) is None:
         raise AudioError("no samples")
@@ -87,7 +87,7 @@ def _to_float(pcm: Pcm) -> Samples:
     return samples
 
 
-def _mix(pieces: Iterable[Samples], channels: int) -> Iterator[Samples]:
+def mix_down(pieces: Iterable[Samples], channels: int) -> Iterator[Samples]:
     """Average the live channels, turning over any that would cancel the loudest."""
     covariance = np.zeros((channels, channels))  # of everything so far, so that the weights settle
     for piece in pieces:
@@ -102,7 +102,7 @@ def _mix(pieces: Iterable[Samples], channels: int) -> Iterator[Samples]:
         yield piece @ (signs * live / live.sum()).astype(np.float32)
 
 
-def _resample(pieces: Iterable[Samples], source_rate: int, rate: int) -> Iterator[Samples]:
+def resample(pieces: Iterable[Samples], source_rate: int, rate: int) -> Iterator[Samples]:
     import soxr
 
     stream = soxr.ResampleStream(source_rate, rate, 1)

@@ -13,6 +13,7 @@ from earmark.audio.convert import AudioError, Samples, mono_blocks
 # Only formats that hold their own sound: a playlist would open other files, or the network.
 _FORMATS = "aac,ac3,aiff,amr,asf,au,avi,caf,flac,flv,matroska,mov,mp3,mpeg,mpegts,ogg,w64,wav,wv"
 _OPTIONS = {"format_whitelist": _FORMATS, "protocol_whitelist": "none"}
+_GATHERED = 8192  # samples
 _SLACK_SECONDS = 0.2  # a stated length may include the encoder's delay and padding
 
 
@@ -31,7 +32,7 @@ def decode_blocks(file: BinaryIO, rate: int, *, unfinished_wav: bool) -> Iterato
             # Only a decoded frame can be trusted for the rate and the channels.
             if (first := next(frames, None)) is None:
                 raise AudioError("no samples")
-            pcm = _interleave(chain([first], frames), first.layout, first.rate)
+            pcm = interleave(chain([first], frames), first.layout, first.rate)
             yield from mono_blocks(pcm, first.rate, first.layout.nb_channels, rate)
         except av.FFmpegError as error:
             raise AudioError("truncated or corrupt") from error
@@ -42,7 +43,7 @@ def _decode(container: InputContainer) -> Iterator[av.AudioFrame]:
     if stream.codec_context is None:
         raise AudioError("sound in an unknown codec")
     stream.codec_context.options = {"err_detect": "crccheck+explode"} if stream.name == "flac" else {}
-    seconds, failed = 0.0, False
+    seconds, failed, clocked = 0.0, False, container.format.name.startswith("mov")
     for packet in container.demux(stream):
         if failed and packet.size:
             raise AudioError(f"corrupt at {seconds:.1f} s")
@@ -52,7 +53,7 @@ def _decode(container: InputContainer) -> Iterator[av.AudioFrame]:
             failed = True  # forgiven in the last packet, where taggers leave bytes that are not sound
             continue
         for frame in frames:
-            if container.format.name.startswith("mov") and frame.time is not None:
+            if clocked and frame.time is not None:
                 seconds = frame.time  # a camera's clock drifts from its count of samples
             seconds += frame.samples / frame.rate
             yield frame
@@ -74,9 +75,25 @@ def _stated_seconds(container: InputContainer) -> float:
     return 0
 
 
-def _interleave(frames: Iterator[av.AudioFrame], layout: av.AudioLayout, rate: int) -> Iterator[Samples]:
+def interleave(frames: Iterator[av.AudioFrame], layout: av.AudioLayout, rate: int) -> Iterator[Samples]:
     """Yield (frames, channels) floats in one layout and rate, which a broadcast may change midway."""
-    for _, run in groupby(frames, lambda frame: (frame.format.name, frame.layout.name, frame.rate)):
+    for _, run in groupby(_gather(frames), lambda frame: (frame.format.name, frame.layout.name, frame.rate)):
         resampler = av.AudioResampler("flt", layout, rate)
         for frame in chain.from_iterable(map(resampler.resample, chain(run, [None]))):
             yield np.asarray(frame.to_ndarray(), np.float32).reshape(frame.samples, -1)
+
+
+def _gather(frames: Iterator[av.AudioFrame]) -> Iterator[av.AudioFrame]:
+    """Join frames of one kind: converting a codec's small frames one by one costs more than decoding."""
+    queue = av.AudioFifo()
+    for frame in frames:
+        frame.pts = None  # or the queue refuses gaps
+        try:
+            queue.write(frame)
+        except ValueError:  # the kind has changed
+            yield from filter(None, [queue.read()])
+            queue = av.AudioFifo()
+            queue.write(frame)
+        if queue.samples >= _GATHERED:
+            yield from filter(None, [queue.read()])
+    yield from filter(None, [queue.read()])

@@ -11,7 +11,7 @@ from earmark.evaluation import Benchmark, hear
 GRID = np.linspace(0.2, 0.96, 39)
 SMOOTHING = 0.06  # a class has few recordings, so a narrow peak in its curve is luck
 POOLING = 2.0  # for the same reason, how much the curve of all classes counts in each one's
-FALSE_EVENT_COST = 0.004  # in F1, for each false event an hour in the quiet recordings
+FALSE_EVENT_COST = 0.008  # in F1, for each false event an hour in the quiet recordings
 
 
 def choose_thresholds(model: Model, benchmark: Benchmark) -> Model:
