@@ -1,5 +1,6 @@
 """Soundscapes mixed on the fly, a batch at a time, on the device that trains."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -20,8 +21,10 @@ class Variety:
     """How far the mixes stray from the clips."""
 
     sources: float = 2.0  # in the foreground of an average scene
-    speed_octaves: float = 0.3
-    colour_db: float = 5.0
+    speed_octaves: float = 0.3  # twice this at the most, and seldom
+    colour_db: float = 7.0
+    far_off: float = 0.0  # the share of scenes whose background holds a far-off class
+    wobble: float = 0.12  # of the speed, in some sources: read speech is flatter than talk
 
 
 class Scenes(NamedTuple):
@@ -51,10 +54,10 @@ class Mixer:
 
     def __call__(self, count: int) -> Scenes:
         foreground, categories = self._foreground(count)
-        background = self._background(count)
+        background, level = self._background(count)
         spectra = (foreground * self._room(count) + background) * self._microphone(count)
         clean = torch.fft.irfft(foreground + background / 5)[:, : len(self._time)]
-        samples = self._record(torch.fft.irfft(spectra)[:, : len(self._time)])
+        samples = self._record(torch.fft.irfft(spectra)[:, : len(self._time)], level)
         # Files end, and some microphones gate, in digital silence.
         start = self._uniform(count, 0, 3) * self._chance(count, 0.03)
         end = self._seconds - self._uniform(count, 0, 3) * self._chance(count, 0.12)
@@ -84,7 +87,10 @@ class Mixer:
 
         since = self._time - onset
         gate = (torch.minimum(since, length - since) / fade).clamp(0, 1)
-        spectra = self._coloured(bank.read(clips, skipped + since * speed) * gate)
+        pace = self._uniform(count, 4, 20)  # radians a second
+        depth = self._uniform(count, -1, 1) * self._variety.wobble * self._chance(count, 0.3) / pace
+        wobbled = since + depth * torch.sin(pace * since)
+        spectra = self._coloured(bank.read(clips, skipped + wobbled * speed) * gate)
         spectra *= decibels(self._uniform(count, 2, 32))
         mixed = spectra.new_zeros(scenes, spectra.shape[1])
         torch.view_as_real(mixed).index_add_(0, scene, torch.view_as_real(spectra))
@@ -95,36 +101,49 @@ class Mixer:
         labels.index_put_((scene, bank.categories[clips]), active.float(), accumulate=True)
         return mixed, labels.clamp(max=1).transpose(1, 2)
 
-    def _background(self, count: int) -> Tensor:
-        clips = torch.multinomial(self._bank.background_odds, count, replacement=True)
-        seconds = self._uniform(count, 0, 5) + self._time * self._speed(count)
-        spectra = self._coloured(self._bank.read(clips, seconds))
-        second = spectra.roll(1, 0) * decibels(self._uniform(count, -20, 0)) * self._chance(count, 0.3)
-        return (spectra + second) * torch.where(self._chance(count, 0.1), 0.01, 1)
+    def _background(self, count: int) -> tuple[Tensor, Tensor]:
+        """Spectra of about unit power, and the level in dB at which each is recorded."""
+        spectra = self._endless(self._bank.background_odds, count)
+        spectra += spectra.roll(1, 0) * decibels(self._uniform(count, -20, 0)) * self._chance(count, 0.3)
+        spectra *= torch.where(self._chance(count, 0.1), 0.01, 1)
+        any_level = self._chance(count, 0.25)
+        level = torch.where(any_level, self._uniform(count, -85, 0), self._uniform(count, -72, -32))
+        # A long run learns its few backgrounds by heart, and then takes any new one for an event. Events
+        # that stand in for backgrounds make it go by level and by what came before.
+        if self._bank.far_off_odds is not None and (some := round(count * self._variety.far_off)):
+            share = self._uniform(some, 0.2, 1)
+            spectra[:some] *= (1 - share).sqrt()
+            spectra[:some] += self._endless(self._bank.far_off_odds, some) * share.sqrt()
+            level[:some] = self._uniform(some, -68, -40)
+        return spectra, level
+
+    def _endless(self, odds: Tensor, count: int) -> Tensor:
+        clips = torch.multinomial(odds, count, replacement=True)
+        seconds = self._uniform(count, 0, 5) + self._time * self._speed(count) ** 1.5
+        return self._coloured(self._bank.read(clips, seconds))
 
     def _room(self, count: int) -> Tensor:
         """The direct sound and a decaying tail, from a dry close-up to the far side of a bare room."""
         decay = decibels(-60 * self._echo_time / self._uniform(count, 0.1, 0.9))
         tail = torch.nn.functional.normalize(torch.randn_like(decay) * decay * (self._echo_time > 0.003))
-        wet = decibels(self._uniform(count, -20, 6)) * self._chance(count, 0.75)
+        wet = decibels(self._uniform(count, -22, 10)) * self._chance(count, 0.75)
         dull = torch.rsqrt(1 + (self._hertz / self._uniform(count, 2000, 12000)) ** 2)
         response: Tensor = (1 + torch.fft.rfft(tail * wet, self._size) * dull) / torch.sqrt(1 + wet**2)
         return response
 
     def _microphone(self, count: int) -> Tensor:
         low = 20 * 20 ** self._uniform(count, 0, 1)
-        high = torch.where(self._chance(count, 0.25), self._uniform(count, 3300, 8000), 1e5)
-        steepness = 6 * 10 ** self._uniform(count, 0, 1)
+        high = torch.where(self._chance(count, 0.2), self._uniform(count, 4000, 8000), 1e5)
+        high = torch.where(self._chance(count, 0.1), self._uniform(count, 3300, 3900), high)  # as at 8 kHz
+        steepness = 6 * 15 ** self._uniform(count, 0, 1)
         band = (1 + (low / self._hertz.clamp(min=1)) ** 4) * (1 + (self._hertz / high).pow(steepness))
         return self._colour(count) * torch.rsqrt(band) * 0.8
 
-    def _record(self, samples: Tensor) -> Tensor:
+    def _record(self, samples: Tensor, level: Tensor) -> Tensor:
         """Self-noise, gain and clipping. The background has about unit power on the way in."""
         count = len(samples)
         hiss = decibels(self._uniform(count, -45, -8)) * self._chance(count, 0.6)
         samples = samples + hiss * torch.randn_like(samples)
-        any_level = self._chance(count, 0.25)
-        level = torch.where(any_level, self._uniform(count, -85, 0), self._uniform(count, -72, -32))
         overdrive = decibels(self._uniform(count, 0, 15) * self._chance(count, 0.2))
         loudest = overdrive / samples.abs().amax(1, keepdim=True)
         return (samples * torch.minimum(decibels(level), loudest)).clamp(-1, 1)
@@ -143,7 +162,7 @@ class Mixer:
 
     def _speed(self, count: int) -> Tensor:
         spread = self._uniform(count, -1, 1) + self._uniform(count, -1, 1)
-        return torch.exp2(spread * self._variety.speed_octaves * 0.75)
+        return torch.exp(spread * (self._variety.speed_octaves * math.log(2)))
 
     def _uniform(self, count: int, low: float, high: float) -> Tensor:
         return torch.empty(count, 1, device=self._device).uniform_(low, high)
@@ -154,4 +173,4 @@ class Mixer:
 
 def decibels(level: Tensor) -> Tensor:
     """As a factor on the amplitude."""
-    return torch.exp(level * 0.11512925)
+    return torch.exp(level * (math.log(10) / 20))

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
-from earmark.audio.convert import Samples, _mix, _resample
+from earmark.audio.convert import Samples, mix_down, resample
 from earmark.errors import EarmarkError, printable
 from earmark.link.outage import Outage, Unreachable
 
@@ -52,8 +52,8 @@ def keep_hearing(
 
 
 def mono(pcm: Iterable[Samples], source_rate: int, channels: int, rate: int) -> Iterator[Samples]:
-    pieces = _mix((np.nan_to_num(piece).clip(-16, 16) for piece in pcm if len(piece)), channels)
-    return pieces if source_rate == rate else _resample(pieces, source_rate, rate)
+    pieces = mix_down((np.nan_to_num(piece).clip(-16, 16) for piece in pcm if len(piece)), channels)
+    return pieces if source_rate == rate else resample(pieces, source_rate, rate)
 
 
 def stalled() -> Unreachable:

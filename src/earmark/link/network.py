@@ -9,7 +9,7 @@ from itertools import chain
 import av
 
 from earmark.audio.convert import Samples
-from earmark.audio.ffmpeg import _interleave
+from earmark.audio.ffmpeg import interleave
 from earmark.link import urls
 from earmark.link.live import STALL_SECONDS, Mistaken, mono, stalled
 from earmark.link.outage import Unreachable
@@ -42,7 +42,7 @@ def stream_blocks(url: str, rate: int) -> Iterator[Samples]:
                 raise Mistaken("the stream has no sound in a known codec")
             frames = _frames(container)
             if (first := next(frames, None)) is not None:
-                pcm = _interleave(chain([first], frames), first.layout, first.rate)
+                pcm = interleave(chain([first], frames), first.layout, first.rate)
                 for block in mono(pcm, first.rate, first.layout.nb_channels, rate):
                     heard += len(block)
                     yield block

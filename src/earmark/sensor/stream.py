@@ -14,7 +14,7 @@ from earmark.sensor import payload
 from earmark.sensor.packet import Kind, Packet
 from earmark.sensor.policy import GLANCE_FRAMES, MAINS, SILENCE, Listening, Notice, Policy
 from earmark.sensor.quantiser import Quantiser
-from earmark.sensor.selector import Selector
+from earmark.sensor.selector import Selector, weight_shapes
 from earmark.settings import SensorSettings
 
 BATCH = 4  # windows whose work stays in the cache
@@ -28,6 +28,8 @@ class Sensor:
     ) -> None:
         self._model = load_model(model)
         self._settings = settings = self._model.manifest.sensor
+        if {name: values.shape for name, values in self._model.selector.items()} != weight_shapes(settings):
+            raise EarmarkError(f"{self._model.manifest.name}: the selector's weights do not fit its settings")
         self._log_mel, self._selector, self._quantiser = _stages(settings)
         self._every_window, self._listening = every_window, listening
         self._policy = Policy(window_ms=settings.window_ms, heartbeats=listening.heartbeats)

@@ -3,10 +3,12 @@
 import tomllib
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from earmark.data.corpus import Sounds
 from earmark.data.mixing import Variety
-from earmark.errors import EarmarkError
+from earmark.errors import blame
+from earmark.features import filterbank
 from earmark.settings import SensorSettings, parse, require
 
 SHIPPED = Path(__file__).parents[1] / "recipes"
@@ -38,19 +40,20 @@ class LossWeights:
     positive: float = 2.0  # SEDAC's w_p, with w_n = 1
     presence: float = 0.02  # SEDAC's w_s
     categories: float = 1.0  # naming every category, distractors too, makes richer embeddings
-    teacher: float = 0.1
+    teacher: float = 0.2
 
 
 @dataclass(frozen=True)
 class Recipe:
-    name: str
     sounds: Sounds
     licences: tuple[str, ...] = ()
     seed: int = 0
     steps: int = 20000
-    scenes: int = 64  # in a step
-    learning_rate: float = 0.002
+    scenes: int = 32  # in a step
+    learning_rate: float = 0.0015
     weight_decay: float = 0.05
+    freeze_trunk: bool = False
+    blend: float = 0.15  # the share of the model that --blend-with names
     sensor: SensorSettings = field(default_factory=SensorSettings)
     network: Network = field(default_factory=Network)
     variety: Variety = field(default_factory=Variety)
@@ -59,15 +62,25 @@ class Recipe:
 
     def __post_init__(self) -> None:
         require(self.steps > 0 and self.scenes > 0, "steps and scenes must be positive")
+        require(0 <= self.blend <= 1, "blend must be from 0 to 1")
+        filterbank(self.sensor)  # refuses empty bands
         require(self.seed >= 0, "seed cannot be negative")
 
 
 def load_recipe(name_or_path: str) -> Recipe:
+    with blame(name_or_path, ValueError):
+        return parse(Recipe, _read(name_or_path))
+
+
+def _read(name_or_path: str) -> dict[str, Any]:
+    """`base` names a shipped recipe. The file replaces its settings one by one, and `classes` as a whole."""
     shipped = {path.stem: path for path in SHIPPED.glob("*.toml")}
-    path = shipped.get(name_or_path, Path(name_or_path))
-    try:
-        return parse(Recipe, tomllib.loads(path.read_text("utf-8-sig")))
-    except OSError as error:
-        raise EarmarkError(f"{path}: {error.strerror} (shipped recipes: {', '.join(shipped)})") from error
-    except ValueError as error:
-        raise EarmarkError(f"{path}: {error}") from error
+    path, choices = shipped.get(name_or_path, Path(name_or_path)), ", ".join(sorted(shipped))
+    require(path.is_file(), f"no such recipe file (shipped recipes: {choices})")
+    own = tomllib.loads(path.read_text("utf-8-sig"))
+    if "base" not in own:
+        return own
+    require(own["base"] in list(shipped), f"base must be one of {choices}")
+    base = _read(own.pop("base"))
+    tables = [key for key in own if isinstance(own[key], dict) and isinstance(base.get(key), dict)]
+    return base | own | {key: base[key] | own[key] for key in tables}
