@@ -48,7 +48,7 @@ class Recipe:
     sounds: Sounds
     licences: tuple[str, ...] = ()
     seed: int = 0
-    steps: int = 20000
+    steps: int = 4000
     scenes: int = 32  # in a step
     learning_rate: float = 0.0015
     weight_decay: float = 0.05
