@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import sqlalchemy as sa
@@ -24,6 +25,7 @@ _LOCK = (
 _STORED = sa.select(
     packets.c.id, packets.c.boot_id, packets.c.packet, packets.c.model_id, packets.c.sounds
 ).where(packets.c.id.in_(sa.bindparam("ids")))
+_parsed = lru_cache(maxsize=6000)(Packet.from_bytes)  # each is a neighbour of several others
 
 
 def claimed_sensor(envelope: Envelope) -> int | None:
@@ -59,7 +61,7 @@ def load_neighbours(db: sa.Connection, boots: Mapping[int, Boot], *, reach: int)
         for sequence in range(max(0, at - reach), min(at + reach, boot.last_sequence) + 1)
     }
     for number, boot_id, packet, model_id, sounds in db.execute(_STORED, {"ids": list(ids)}) if ids else ():
-        boots[boot_id].windows[number] = Window(number, Packet.from_bytes(packet), model_id, sounds)
+        boots[boot_id].windows[number] = Window(number, _parsed(packet), model_id, sounds)
 
 
 def admit(boot: Boot, arrival: Arrival, model: InService) -> bool:

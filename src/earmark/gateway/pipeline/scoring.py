@@ -4,7 +4,8 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from math import inf
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -19,6 +20,8 @@ from earmark.gateway.store.models import stored_model
 from earmark.gateway.store.rules import CANDIDATE_FLOOR, Rule
 from earmark.sensor.packet import Kind, Packet
 from earmark.sensor.quantiser import Sketch
+
+T = TypeVar("T")
 
 REMEMBERED = 3000  # packets' features, of 10 kB each; any other is worked out again from the store
 
@@ -72,33 +75,38 @@ class Scorer:
         for half, tasks in work.items():
             model = models[half]
             window_ms = model.networks.model.manifest.sensor.window_ms
-            for at in range(0, len(tasks), BATCH):
-                few = tasks[at : at + BATCH]
-                scores = self._scores([task.history for task in few], model)
-                for (window, _, steady), its_own in zip(few, scores, strict=True):
-                    limits = limits_of(window.packet.sensor, half)
-                    scored = ScoredWindow(window.packet, its_own)
-                    window.sounds, window.model_id = _sounds([scored], limits, window_ms), model.id
-                    if steady:
-                        held = held_windows(steady.packet, scored, window_ms=window_ms)
-                        steady.sounds = _sounds(held, limits, window_ms)
+            scores = self._scores([task.history for task in tasks], model)
+            for (window, _, steady), its_own in zip(tasks, scores, strict=True):
+                limits, scored = limits_of(window.packet.sensor, half), ScoredWindow(window.packet, its_own)
+                window.sounds, window.model_id = _sounds([scored], limits, window_ms), model.id
+                if steady:
+                    held = held_windows(steady.packet, scored, window_ms=window_ms)
+                    steady.sounds = _sounds(held, limits, window_ms)
 
     def _scores(self, histories: Sequence[History], model: InService) -> Floats:
+        """One network at a time, so that its weights stay in the processor's cache."""
         networks, known = model.networks, self._features
         needed = {(model.id, window.packet): window for history in histories for window in history if window}
-        if missing := [key for key in needed if key not in known]:
-            sketches = [needed[key].sketch or networks.decode([key[1]]) for key in missing]
+        for keys in _few([key for key in needed if key not in known]):
+            sketches = [needed[key].sketch or networks.decode([key[1]]) for key in keys]
             joined = Sketch(*map(np.concatenate, zip(*sketches, strict=True)))
-            known.update(zip(missing, networks.features(joined), strict=True))
+            known.update(zip(keys, networks.features(joined), strict=True))
         features = [[known[model.id, w.packet] if w else None for w in history] for history in histories]
         while len(known) > REMEMBERED:
             known.popitem(last=False)
-        return networks.scores(networks.embed(features))
+        return np.concatenate([networks.scores(networks.embed(few)) for few in _few(features)])
+
+
+def _few(items: list[T]) -> Iterator[list[T]]:
+    return (items[at : at + BATCH] for at in range(0, len(items), BATCH))
 
 
 def _tasks(boot: Boot, models: Mapping[int, InService]) -> Iterator[_Task]:
     heard = [window for _, window in sorted(boot.windows.items()) if window.model_id is not None]
+    first_new = min((window.id for window in boot.windows.values() if window.stored is None), default=inf)
     for at, window in enumerate(heard):
+        if window.id + 1 < first_new:
+            continue
         history = _history(heard[: at + 1], models[window.packet.half].networks)
         following = boot.windows.get(window.id + 1)
         steady = following if following and following.packet.kind == Kind.STEADY else None
