@@ -222,6 +222,8 @@ def test_unsigned_samples_are_centred():
         ([], RATE, "no samples"),
         ([0.0, np.nan], RATE, "NaN"),
         ([1e300], RATE, "infinite"),
+        ([0.0, -9000.0], RATE, "reach 9000; scale them"),
+        ((np.zeros(9), RATE), RATE, "a rate is an argument"),
         ([1, 2], RATE, "int64"),
         (np.zeros((2, 2, 2)), RATE, "shape"),
         (np.zeros((100, 100)), RATE, "100 channels"),

@@ -15,6 +15,7 @@ BLOCK_SECONDS = 40
 MIN_RATE = 1_000
 MAX_RATE = 768_000
 MAX_CHANNELS = 64
+MAX_PEAK = 100  # floats beyond it are on the scale of integers, and their events would be missed
 
 PIECE_VALUES = 2**20  # converted at a time, so that memory does not grow with rate or channels
 DEAD_POWER = 1e-4  # a channel 40 dB below the loudest is dead
@@ -28,7 +29,10 @@ class AudioError(Exception):
 def array_blocks(samples: ArrayLike, source_rate: int, rate: int) -> Iterator[Samples]:
     """Yield the blocks that a file holding `samples` would give. Of two axes, the shorter is channels."""
     with blame("array", AudioError):
-        pcm = np.asarray(samples)
+        try:
+            pcm = np.asarray(samples)
+        except ValueError as error:
+            raise AudioError("not an array of samples; a rate is an argument of its own") from error
         if pcm.ndim not in (1, 2):
             raise AudioError(f"shape {pcm.shape} is not (n,), (n, channels) or (channels, n)")
         # No PCM has 64 bits: such integers have an unknown scale, and would pass for silence.
@@ -82,8 +86,10 @@ def _to_float(pcm: Pcm) -> Samples:
             samples *= 2.0 ** (1 - 8 * pcm.itemsize)
             if pcm.dtype.kind == "u":
                 samples -= 1
-        elif not np.isfinite(np.square(samples).sum()):  # also values so large that their power overflows
+        elif not np.isfinite(peak := abs(samples).max()):
             raise AudioError("NaN or infinite samples")
+        elif peak > MAX_PEAK:
+            raise AudioError(f"float samples reach {peak:g}; scale them so that full scale is 1")
     return samples
 
 

@@ -13,7 +13,7 @@ from earmark.audio.convert import AudioError, Samples, mono_blocks
 # Only formats that hold their own sound: a playlist would open other files, or the network.
 _FORMATS = "aac,ac3,aiff,amr,asf,au,avi,caf,flac,flv,matroska,mov,mp3,mpeg,mpegts,ogg,w64,wav,wv"
 _OPTIONS = {"format_whitelist": _FORMATS, "protocol_whitelist": "none"}
-_GATHERED = 8192  # samples
+_GATHERED = 2**16  # samples
 _SLACK_SECONDS = 0.2  # a stated length may include the encoder's delay and padding
 
 
@@ -32,7 +32,7 @@ def decode_blocks(file: BinaryIO, rate: int, *, unfinished_wav: bool) -> Iterato
             # Only a decoded frame can be trusted for the rate and the channels.
             if (first := next(frames, None)) is None:
                 raise AudioError("no samples")
-            pcm = interleave(chain([first], frames), first.layout, first.rate)
+            pcm = interleave(_gather(chain([first], frames)), first.layout, first.rate)
             yield from mono_blocks(pcm, first.rate, first.layout.nb_channels, rate)
         except av.FFmpegError as error:
             raise AudioError("truncated or corrupt") from error
@@ -77,7 +77,7 @@ def _stated_seconds(container: InputContainer) -> float:
 
 def interleave(frames: Iterator[av.AudioFrame], layout: av.AudioLayout, rate: int) -> Iterator[Samples]:
     """Yield (frames, channels) floats in one layout and rate, which a broadcast may change midway."""
-    for _, run in groupby(_gather(frames), lambda frame: (frame.format.name, frame.layout.name, frame.rate)):
+    for _, run in groupby(frames, lambda frame: (frame.format.name, frame.layout.name, frame.rate)):
         resampler = av.AudioResampler("flt", layout, rate)
         for frame in chain.from_iterable(map(resampler.resample, chain(run, [None]))):
             yield np.asarray(frame.to_ndarray(), np.float32).reshape(frame.samples, -1)
