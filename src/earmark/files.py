@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
@@ -15,7 +15,8 @@ def replacing(path: Path, *, private: bool = False) -> Iterator[BinaryIO]:
     """A private file is readable by its owner alone, from its first byte."""
     opener = partial(os.open, mode=0o600 if private else 0o666)
     with blame(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
+        with suppress(FileExistsError):  # `open` names the cause better: not a directory
+            path.parent.mkdir(parents=True)
         draft = path.parent / f".earmark-{os.urandom(6).hex()}.part"
         try:
             with open(draft, "xb", opener=opener) as file:

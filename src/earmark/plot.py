@@ -1,5 +1,6 @@
 """A picture of one file: the spectrogram, what the packets kept of it, and the events."""
 
+import warnings
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -37,14 +38,12 @@ def draw(
 ) -> None:
     settings, networks = model.manifest.sensor, networks_of(model)
     sensor = Sensor(model, every_window=every_window)
-    packets = [
-        packet for batch in offline.packet_batches(source, sensor) for packet in batch if packet.payload
-    ]
+    packets = [packet for batch in offline.packet_batches(source, sensor) for packet in batch]
     start = 0.0 if sensor.seconds or not packets else packets[0].uptime_ms / 1000
     end = sensor.seconds or max([start + 1, *((p.uptime_ms + p.heard_ms) / 1000 for p in packets)])
 
     sent, detailed = _Canvas(settings, start, end), _Canvas(settings, start, end, rows=1)
-    for packet in packets:
+    for packet in (packet for packet in packets if packet.payload):
         sketch = networks.decode([packet])
         sent.paint(
             packet.uptime_ms / 1000, networks.quantiser.restore(sketch)[0] + float(sketch.peak[0] - DEPTH)
@@ -62,7 +61,8 @@ def draw(
     figure = Figure((11, sum(heights) + 1.8), layout="constrained")
     figure.suptitle(printable(source.name), parse_math=False)
     *spectrograms, strip, timeline = figure.subplots(len(heights), sharex=True, height_ratios=heights)
-    top = (np.nanmax(sent.cells, initial=0) - FULL_SCALE) / UNITS_PER_DB
+    loudest = (np.nanmax(sent.cells, initial=0) - FULL_SCALE) / UNITS_PER_DB
+    top = max(loudest, RANGE_DB - FULL_SCALE / UNITS_PER_DB)  # so that silence is black
     for axes, (title, canvas) in zip(spectrograms, panels.items(), strict=True):
         image = canvas.show(axes, (canvas.cells - FULL_SCALE) / UNITS_PER_DB, "magma", top - RANGE_DB, top)
         _label_pitch(axes, settings)
@@ -72,7 +72,8 @@ def draw(
     strip.set_yticks([0.5], ["selected"])
     _draw_events(timeline, events, labels)
     timeline.set(xlim=(start, end), xlabel="seconds")
-    with replacing(out) as file:
+    with replacing(out) as file, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # the box drawn for a letter that the font lacks says so
         figure.savefig(file, format=out.suffix[1:].lower(), dpi=110)
 
 
@@ -110,7 +111,8 @@ def _log_mel_windows(source: Path, settings: SensorSettings) -> Iterable[Floats]
 
 
 def _caption(packets: Sequence[Packet]) -> str:
-    return f"sent: {len(packets)} packets, {sum(p.air_bytes for p in packets):,} bytes (grey: nothing sent)"
+    count = f"{len(packets):,} packet{'s' * (len(packets) != 1)}"
+    return f"sent: {count}, {sum(p.air_bytes for p in packets):,} bytes (grey: no sound sent)"
 
 
 def _label_pitch(axes: Axes, settings: SensorSettings) -> None:

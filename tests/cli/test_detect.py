@@ -1,14 +1,20 @@
 import csv
 import json
+import os
 import shutil
 import subprocess
 import sys
 from dataclasses import replace
 
+import numpy as np
 import pytest
+import soundfile
 from matplotlib.image import imread
 
 import earmark
+from earmark import plot
+from earmark.sensor.packet import Kind
+from earmark.sensor.recording import write_recording
 
 
 def rows(result):
@@ -86,3 +92,28 @@ def test_a_full_disk_gets_one_line(alarm_wav):
     command = '"$0" -m earmark detect "$1" > /dev/full'
     result = subprocess.run(["sh", "-c", command, sys.executable, alarm_wav], capture_output=True, text=True)
     assert (result.returncode, result.stderr) == (1, "earmark: output: No space left on device\n")
+
+
+def test_a_name_in_any_script_on_any_system(cli, alarm_wav, tmp_path):
+    windows = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    result = cli("detect", alarm_wav.rename(tmp_path / "台所.wav"), "--plot", tmp_path / "a.png", env=windows)
+    assert "台所.wav" in result.stdout and "Warning" not in result.stderr and result.returncode == 0
+
+
+def test_silence_is_drawn_black(model, tmp_path):
+    soundfile.write(tmp_path / "a.wav", np.zeros(16000), 16000)
+    plot.draw(tmp_path / "a.wav", [], model, tmp_path / "a.png")
+    assert (imread(tmp_path / "a.png")[..., :3].max(-1) < 0.05).mean() > 0.15
+
+
+def test_a_recording_is_drawn_through_its_skipped_windows(model, alarm, tmp_path):
+    (sound,) = earmark.Sensor(every_window=True).push(alarm[:40000])
+    steady = replace(sound, kind=Kind.STEADY, sequence=1, heard_ms=10000, payload=b"")
+    write_recording(tmp_path / "a.emk", [(0, sound), (2500, steady)], source="a.wav")
+    plot.draw(tmp_path / "a.emk", [earmark.Event(5, 12, "alarm")], model, tmp_path / "a.png")
+    assert ((imread(tmp_path / "a.png")[..., :3] * 255).round() == (0x0A, 0x7E, 0xA4)).all(-1).sum() > 1000
+
+
+def test_a_file_in_place_of_the_output_folder(alarm_wav):
+    with pytest.raises(earmark.EarmarkError, match="not a directory"):
+        earmark.encode(alarm_wav, alarm_wav / "a.emk")

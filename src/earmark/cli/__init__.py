@@ -1,6 +1,7 @@
 """The command line: parse, call, print. Commands import their work when they run, so that help is instant."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -44,6 +45,8 @@ COMMANDS = (
 def main(argv: Sequence[str] | None = None) -> int:
     # NumPy's matrices here are small, and its threads would only fight the worker processes.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # what Windows uses for a pipe cannot spell every name
     parser = argparse.ArgumentParser(
         prog="earmark", description="Sound events from one Bluetooth packet per 2.5 s."
     )

@@ -28,8 +28,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def _threshold(text: str) -> tuple[str, float]:
-    label, _, score = text.rpartition("=")
     try:
+        label, score = text.rsplit("=", 1)
         return label, float(score)
     except ValueError:
         raise ArgumentTypeError(f"{text!r} is not CLASS=SCORE, as in dog=0.9") from None
