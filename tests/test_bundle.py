@@ -65,3 +65,8 @@ def test_truncated_missing_and_oversized_files(tmp_path, monkeypatch):
     monkeypatch.setattr(bundle, "MAX_UNPACKED_BYTES", 2**20)
     with pytest.raises(EarmarkError, match="more than 1 MiB"):
         load_model(SHIPPED)
+
+
+def test_weights_that_are_not_numbers_are_refused(model):
+    with pytest.raises(ValueError, match="NaN"):
+        replace(model, head=model.head * float("nan"))

@@ -58,6 +58,7 @@ class Model:
 
     def __post_init__(self) -> None:
         require(self.head.shape[1:] == (len(self.labels),), "the head's weights do not fit the labels")
+        require(bool(np.isfinite(self.head).all()), "the head's weights are NaN or infinite")
 
     @property
     def labels(self) -> list[str]:

@@ -15,9 +15,11 @@ from earmark.bundle import Model
 from earmark.data.labels import read_labels
 from earmark.detector.stream import Detector, ScoredWindow
 from earmark.errors import EarmarkError
-from earmark.events import Event
+from earmark.events import Event, Seconds
 from earmark.offline import Traffic, packet_batches
 from earmark.sensor.stream import Sensor
+
+OVERRUN: Seconds = 10
 
 
 @dataclass(frozen=True)
@@ -44,12 +46,20 @@ class Benchmark:
         return cls({name: truth.get(name, []) for name in files}, files, quiet)
 
     def truth_for(self, labels: Sequence[str]) -> dict[str, list[Event]]:
-        """With each label spelt as the model spells it, where only the letter case differs."""
-        spelling = {label.casefold(): label for label in labels}
+        """With each label spelt as the model spells it, where only case, spaces or punctuation differ."""
+        spelling = {_letters(label): label for label in labels}
+        theirs = {event.label for events in self.truth.values() for event in events}
+        ours = {label: label if label in labels else spelling.get(_letters(label), label) for label in theirs}
+        if set(labels).isdisjoint(ours.values()):
+            raise EarmarkError(f"labels.tsv: names none of the model's classes ({', '.join(labels)})")
         return {
-            name: [Event(e.onset, e.offset, spelling.get(e.label.casefold(), e.label)) for e in events]
+            name: [Event(event.onset, event.offset, ours[event.label]) for event in events]
             for name, events in self.truth.items()
         }
+
+
+def _letters(label: str) -> str:
+    return "".join(filter(str.isalnum, label.casefold()))
 
 
 @dataclass(frozen=True)
@@ -97,6 +107,13 @@ def evaluate(model: Model, benchmark: Benchmark, *, every_window: bool = False) 
     heard = dict(
         zip(truth, hear(model, list(benchmark.files.values()), every_window=every_window), strict=True)
     )
+    for name, file in heard.items():
+        # Published labels do run a little past the end of their files.
+        if (last := max((event.offset for event in truth[name]), default=0)) > file.traffic.seconds + OVERRUN:
+            raise EarmarkError(
+                f"{benchmark.files[name]}: lasts {file.traffic.seconds:g} s, but has a label up to {last:g}; "
+                "onsets and offsets are in seconds"
+            )
     found = {name: file.events(model) for name, file in heard.items()}
     by_class = {
         f1.__name__: f1(truth, found) for f1 in (metrics.segment_f1, metrics.hit_f1, metrics.event_f1)

@@ -1,14 +1,16 @@
+import logging
 import shutil
 from dataclasses import replace
 
 import pytest
 import safetensors.torch
+import soundfile
 import torch
 
 from earmark import EarmarkError, detect, load_model
 from earmark.cli import main
-from earmark.data.corpus import list_clips
-from earmark.training import loop
+from earmark.data.corpus import list_clips, load_clips
+from earmark.training import loop, run
 from earmark.training.ancestry import Ancestry
 from earmark.training.objective import Objective
 from earmark.training.recipe import SHIPPED, load_recipe
@@ -31,6 +33,7 @@ def test_the_command_makes_a_model_that_detects(corpus, tmp_path, capsys):
     model = load_model(tmp_path / "a.model")
     assert (model.labels, model.manifest.licences) == (["Whistle", "knock"], ("our own",))
     assert detect(corpus / "audio/1000.wav", model=model, thresholds={"knock": 1e-9})[0].label == "knock"
+    assert logging.getLogger("earmark").isEnabledFor(logging.WARNING)
     assert b"site-packages" not in model.trunk + model.context
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a.model", "held"]
 
@@ -38,7 +41,7 @@ def test_the_command_makes_a_model_that_detects(corpus, tmp_path, capsys):
 def test_a_stopped_run_resumes_to_the_same_weights(recipe, mix, tmp_path, monkeypatch):
     monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
 
-    def run(checkpoint, batches, settings=recipe):
+    def fit(checkpoint, batches, settings=recipe):
         torch.manual_seed(0)
         objective, budget = Objective(System(recipe, CPU)), iter(range(batches))
         loop.fit(
@@ -47,10 +50,10 @@ def test_a_stopped_run_resumes_to_the_same_weights(recipe, mix, tmp_path, monkey
         return objective.state_dict()
 
     with pytest.raises(StopIteration):
-        run("stopped", 2)
-    torch.testing.assert_close(run("stopped", 2), run("whole", 4), rtol=0, atol=0)
+        fit("stopped", 2)
+    torch.testing.assert_close(fit("stopped", 2), fit("whole", 4), rtol=0, atol=0)
     with pytest.raises(EarmarkError, match="other settings"):
-        run("whole", 4, replace(recipe, seed=1))
+        fit("whole", 4, replace(recipe, seed=1))
 
 
 def test_a_blend_keeps_the_parents_sensor_half(model):
@@ -80,6 +83,9 @@ def test_shipped_recipes_keep_off_validation_and_the_reserved_categories(name):
         ('base = "home20"\nsteps = "3"', "steps must be of type int"),
         ('base = "home20"\n[sensor]\nhop = 500', "frames, not 78"),
         ('base = "home20"\n[sensor]\nfft = 64\nhop = 64\nwindow = 4096', "bands are empty"),
+        ('base = "home20"\nlearning_rate = nan', "learning_rate must be 0 or more"),
+        ('base = "home20"\n[network]\ndropout = 10', "dropout must be from 0 to 1"),
+        ('base = "home20"\n[variety]\nsources = 0', "sources must be 1 or more"),
         ("steps =", "line 1"),
     ],
 )
@@ -92,3 +98,25 @@ def test_a_bad_recipe_gets_its_cause(text, cause, tmp_path):
 def test_a_category_without_clips_is_named(corpus, recipe):
     with pytest.raises(EarmarkError, match="no clip of owl"):
         list_clips([corpus], replace(recipe.sounds, distractors=("owl",)))
+
+
+def test_a_run_resumes_only_on_the_same_clips(corpus, recipe, tmp_path, monkeypatch):
+    def stop(*_, **__):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(run, "export", stop)
+    moved, short = shutil.copytree(corpus, tmp_path / "moved"), replace(recipe, steps=1)
+    for folder in (corpus, moved):
+        with pytest.raises(KeyboardInterrupt):
+            run.train(short, [folder], tmp_path / "a.model", device=CPU)
+    shutil.copy(moved / "audio/1000.wav", moved / "audio/1200.wav")
+    with pytest.raises(EarmarkError, match="other settings or inputs"):
+        run.train(short, [moved], tmp_path / "a.model", device=CPU)
+
+
+@pytest.mark.parametrize("samples", [[0.0] * 900, [0.5] * 900, [0.5], [0.0, 0.5, 0.0] + [0.0] * 900])
+def test_a_clip_without_sound_is_named(corpus, recipe, tmp_path, samples):
+    copy = shutil.copytree(corpus, tmp_path / "copy")
+    soundfile.write(copy / "audio/1000.wav", samples, 32000)
+    with pytest.raises(EarmarkError, match=r"1000\.wav: is silent, or too short"):
+        load_clips([copy], recipe.sounds, rate=32000, seed=0)

@@ -61,8 +61,8 @@ def run(arguments: Namespace) -> int:
     if arguments.start_from:
         other = load_model(arguments.blend_with) if arguments.blend_with else None
         ancestry = Ancestry(load_model(arguments.start_from), other, arguments.new_sensor_half)
-    elif arguments.blend_with:
-        raise EarmarkError("--blend-with needs --start-from")
+    elif arguments.blend_with or arguments.new_sensor_half:
+        raise EarmarkError("--blend-with and --new-sensor-half need --start-from")
     model = train(
         recipe,
         arguments.corpora,

@@ -16,6 +16,8 @@ from earmark.data.tables import read_table
 from earmark.errors import EarmarkError
 from earmark.settings import require
 
+SHORTEST_SECONDS = 0.001
+
 
 @dataclass(frozen=True)
 class Sounds:
@@ -34,7 +36,10 @@ class Sounds:
         require(bool(self.backgrounds), "needs a background, such as synthetic:noise")
         require(self.synthetic_clips > 0, "synthetic_clips must be positive")
         for label, weight in self.weights.items():
-            require(label in self.classes and weight > 0, f"weights: {label!r} must be a class, and above 0")
+            require(
+                label in self.classes and 0 < weight < np.inf,
+                f"weights: {label!r} must be a class, and above 0",
+            )
         require(set(self.far_off) <= set(self.classes), "far_off must list classes")
         for label in self.classes:
             check_label(label)
@@ -80,8 +85,8 @@ def load_clips(corpora: Sequence[Path], sounds: Sounds, *, rate: int, seed: int)
         if index < len(listed):
             category, path = listed[index]
             samples = audio.read(path, rate)
-            if not samples.any():
-                raise EarmarkError(f"{path}: holds only silence; take it off the corpus's list")
+            if np.count_nonzero(np.diff(samples)) < SHORTEST_SECONDS * rate:
+                raise EarmarkError(f"{path}: is silent, or too short to hear; take it off the corpus's list")
             return Clip(category, samples)
         category = made[index - len(listed)]
         wave = synthetic.SOUNDS[category](np.random.default_rng([seed, index]))

@@ -4,6 +4,8 @@ import copy
 import json
 import logging
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -49,9 +51,7 @@ def export(system: System, examples: Received, *, name: str) -> Model:
 
 
 def _graph(net: nn.Module, inputs: dict[str, Tensor]) -> onnx.ModelProto:
-    for noisy in ("torch.onnx", "onnxscript"):
-        logging.getLogger(noisy).setLevel(logging.ERROR)
-    with warnings.catch_warnings(action="ignore"):
+    with _quiet():
         program = torch.onnx.export(
             net,
             tuple(values[:2].clone() for values in inputs.values()),
@@ -78,8 +78,7 @@ def _quantised(graph: onnx.ModelProto, inputs: dict[str, Tensor]) -> bytes:
         def get_next(self) -> object:
             return next(feeds, None)
 
-    logging.getLogger().setLevel(logging.ERROR)
-    with TemporaryDirectory() as folder:
+    with TemporaryDirectory() as folder, _quiet():
         path = Path(folder, "trunk.onnx")
         quantization.quantize_static(
             graph,
@@ -91,3 +90,14 @@ def _quantised(graph: onnx.ModelProto, inputs: dict[str, Tensor]) -> bytes:
             reduce_range=True,  # 8-bit weights overflow on x86 processors without VNNI
         )
         return path.read_bytes()
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """The exporters give much advice, and none of it is for our users."""
+    logging.disable(logging.WARNING)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logging.disable(logging.NOTSET)

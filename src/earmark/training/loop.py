@@ -20,10 +20,20 @@ DECAY_SHARE = 0.8  # of the run, over which the learning rate falls to zero
 CHECKPOINT_SECONDS = 60
 
 
-def fit(net: nn.Module, losses: Callable[[], dict[str, Tensor]], recipe: Recipe, checkpoint: Path) -> None:
-    """Minimise the sum of `losses`, which draws a new batch at each call."""
+def fit(
+    net: nn.Module,
+    losses: Callable[[], dict[str, Tensor]],
+    recipe: Recipe,
+    checkpoint: Path,
+    *,
+    inputs: str = "",
+) -> None:
+    """Minimise the sum of `losses`, which draws a new batch at each call.
+
+    `inputs` stands for all that shapes the run besides the recipe. A checkpoint resumes only if both match.
+    """
     optimiser = _optimiser(net, recipe)
-    identity = json.dumps(asdict(recipe))
+    identity = json.dumps(asdict(recipe)) + inputs
     done = _resume(checkpoint, identity, net, optimiser) if checkpoint.exists() else 0
     saved_at = time.monotonic()
     net.train()
@@ -66,11 +76,12 @@ def _optimiser(net: nn.Module, recipe: Recipe) -> torch.optim.AdamW:
 def _resume(checkpoint: Path, identity: str, net: nn.Module, optimiser: torch.optim.AdamW) -> int:
     try:
         state = torch.load(checkpoint, map_location="cpu", weights_only=True)
-    except (RuntimeError, EOFError, pickle.UnpicklingError) as error:
+        ours = state["recipe"] == identity
+    except (RuntimeError, EOFError, OSError, LookupError, pickle.UnpicklingError) as error:
         raise EarmarkError(f"{checkpoint}: damaged; delete it to start again") from error
-    if state["recipe"] != identity:
+    if not ours:
         raise EarmarkError(
-            f"{checkpoint}: is from a run with other settings; delete it or choose another --out"
+            f"{checkpoint}: is from a run with other settings or inputs; delete it or choose another --out"
         )
     net.load_state_dict(state["net"])
     optimiser.load_state_dict(state["optimiser"])

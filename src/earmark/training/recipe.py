@@ -1,5 +1,6 @@
 """Everything that decides what training makes, read from one TOML file."""
 
+import math
 import tomllib
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,6 +13,7 @@ from earmark.features import filterbank
 from earmark.settings import SensorSettings, parse, require
 
 SHIPPED = Path(__file__).parents[1] / "recipes"
+AT_MOST_ONE = ("blend", "dropout", "far_off", "learning_rate", "lost_packets")
 
 
 @dataclass(frozen=True)
@@ -21,7 +23,8 @@ class Network:
     dropout: float = 0.1
 
     def __post_init__(self) -> None:
-        require(self.channels > 0 and self.width > 0 and self.width % 4 == 0, "width must be a multiple of 4")
+        require(self.channels > 0, "channels must be positive")
+        require(self.width > 0 and self.width % 4 == 0, "width must be a positive multiple of 4")
 
 
 @dataclass(frozen=True)
@@ -62,9 +65,14 @@ class Recipe:
 
     def __post_init__(self) -> None:
         require(self.steps > 0 and self.scenes > 0, "steps and scenes must be positive")
-        require(0 <= self.blend <= 1, "blend must be from 0 to 1")
+        for table in (self, self.network, self.variety, self.distortion, self.loss):
+            for name, value in vars(table).items():
+                if isinstance(value, int | float):
+                    require(0 <= value < math.inf, f"{name} must be 0 or more, not {value}")
+                    require(name not in AT_MOST_ONE or value <= 1, f"{name} must be from 0 to 1, not {value}")
+        require(self.seed < 2**32, f"seed must be below {2**32}")
+        require(self.scenes * self.variety.sources >= 1, "scenes times sources must be 1 or more")
         filterbank(self.sensor)  # refuses empty bands
-        require(self.seed >= 0, "seed cannot be negative")
 
 
 def load_recipe(name_or_path: str) -> Recipe:

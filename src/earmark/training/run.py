@@ -1,5 +1,6 @@
 """One run from start to end: load the clips, fit, export, choose thresholds, save."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,7 +10,7 @@ from torch import Tensor
 
 from earmark.bundle import Model
 from earmark.data.bank import OVERSAMPLING, Bank
-from earmark.data.corpus import load_clips
+from earmark.data.corpus import list_clips, load_clips
 from earmark.data.mixing import Mixer
 from earmark.evaluation import Benchmark
 from earmark.files import replacing
@@ -42,6 +43,8 @@ def train(
     with replacing(probe := out.with_name(f".{out.name}.probe")):
         pass  # an unwritable folder should fail now, not after the training
     probe.unlink()
+    if validation:
+        validation.truth_for(list(recipe.sounds.classes))  # and so should labels that fit no class
     if ancestry:
         recipe = ancestry.adapt(recipe)
     licences = list(recipe.licences)
@@ -66,7 +69,8 @@ def train(
         terms: dict[str, Tensor] = objective(scenes, ask(scenes.clean) if ask else None)
         return terms
 
-    fit(objective, losses, recipe, checkpoint)
+    files = [*list_clips(corpora, recipe.sounds), ("teacher", yamnet), ("resnet", resnet)]
+    fit(objective, losses, recipe, checkpoint, inputs=_fingerprint(files, ancestry))
     torch.manual_seed(recipe.seed)
     with torch.no_grad():
         model = export(system, system.send(mix(CALIBRATION_SCENES).samples), name=out.stem)
@@ -75,3 +79,15 @@ def train(
     model.save(out)
     checkpoint.unlink()
     return model
+
+
+def _fingerprint(files: Sequence[tuple[str, Path | None]], ancestry: Ancestry | None) -> str:
+    """Of the files' roles and contents but not their names, so that a run may move to another machine."""
+    digest = hashlib.sha256()
+    for role, path in files:
+        digest.update(role.encode() + (path.read_bytes() if path else b""))
+    if ancestry:
+        digest.update(bytes([ancestry.new_sensor_half]))
+        for model in filter(None, (ancestry.parent, ancestry.blend_with)):
+            digest.update(model.trainable)
+    return digest.hexdigest()
