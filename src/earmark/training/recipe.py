@@ -55,6 +55,7 @@ class Recipe:
     scenes: int = 32  # in a step
     learning_rate: float = 0.0015
     weight_decay: float = 0.05
+    false_per_hour: float = 20.0  # the most that thresholds may leave in the quiet recordings
     freeze_trunk: bool = False
     blend: float = 0.15  # the share of the model that --blend-with names
     sensor: SensorSettings = field(default_factory=SensorSettings)

@@ -75,7 +75,7 @@ def train(
     with torch.no_grad():
         model = export(system, system.send(mix(CALIBRATION_SCENES).samples), name=out.stem)
     if validation:
-        model = choose_thresholds(model, validation)
+        model = choose_thresholds(model, validation, false_per_hour=recipe.false_per_hour)
     model.save(out)
     checkpoint.unlink()
     return model
