@@ -16,10 +16,10 @@ from earmark.link import urls
 from earmark.link.broker import Broker
 from earmark.link.outage import Unreachable
 from earmark.link.urls import MQTT, WEB
-from earmark.link.wire import MAX_BODY_BYTES
+from earmark.link.wire import HTTP_PATH, MAX_BODY_BYTES
 
 TIMEOUT_SECONDS = 10.0
-PATH = "/api/packets"
+MAX_UNREAD_FAULTS = 16
 
 
 class Uplink(Protocol):
@@ -48,7 +48,7 @@ class HttpUplink:
     def __init__(self, url: str) -> None:
         parts = urls.split(url, WEB)
         # The dashboard's link will do, without the token in it.
-        path = parts.path.rstrip("/").removesuffix(PATH) + PATH
+        path = parts.path.rstrip("/").removesuffix(HTTP_PATH) + HTTP_PATH
         self.name, self._url = urls.shown(url), parts._replace(path=path, query="", fragment="").geturl()
         self._client = web_client(TIMEOUT_SECONDS)
 
@@ -89,10 +89,10 @@ class MqttUplink:
         broker.start()
 
     def exchange(self, body: bytes) -> bytes:
-        with suppress(Empty):
-            while True:
-                if isinstance(old := self._news.get_nowait(), EarmarkError):  # the rest is out of date
-                    raise old
+        old = [self._news.get() for _ in range(self._news.qsize())]
+        refusals = [news for news in old if isinstance(news, EarmarkError)]  # the rest is out of date
+        if refusals and not self._broker.ready.is_set():
+            raise refusals[-1]
         number, sent = str(next(self._numbers)).encode(), None
         with suppress(Empty):
             while True:
@@ -109,4 +109,5 @@ class MqttUplink:
         self._broker.close()
 
     def _on_fault(self, cause: str, lasting: bool) -> None:
-        self._news.put(EarmarkError(f"{self.name}: {cause}") if lasting else Unreachable(cause))
+        if self._news.qsize() < MAX_UNREAD_FAULTS:  # nothing reads them while there is nothing to send
+            self._news.put(EarmarkError(f"{self.name}: {cause}") if lasting else Unreachable(cause))

@@ -10,6 +10,7 @@ from enum import StrEnum
 from earmark.settings import MAX_PACKET_BYTES, require
 
 VERSION = 1
+HTTP_PATH = "/api/packets"
 RECORD = struct.Struct("<Bq")  # length of the sealed packet, when it was received
 MAX_ENVELOPES = 128
 MAX_BODY_BYTES = 1 + MAX_ENVELOPES * (RECORD.size + MAX_PACKET_BYTES)  # also bounds the receipts for one

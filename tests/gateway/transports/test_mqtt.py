@@ -119,3 +119,16 @@ def test_tls_needs_a_trusted_certificate(house, mosquitto, soundscape, self_sign
     house.start(mqtt=url)
     assert house.listen(soundscape, "--fast", to=url).wait(60) == 0
     assert house.events() == [detected(soundscape)]
+
+
+def test_refusals_from_an_idle_spell_neither_pile_up_nor_outlast_it(house, mosquitto):
+    """A relay may have nothing to send for days, while the broker refuses each login."""
+    house.start(mqtt=mosquitto.url)
+    sender = mosquitto.overhear("earmark/receipts/me")
+    eventually(lambda: ping(sender, "earmark"))
+    with closing(open_uplink(mosquitto.url)) as uplink:
+        for _ in range(10_000):
+            uplink._broker.on_fault("the broker refuses the login", True)
+        eventually(uplink._broker.ready.is_set)
+        assert uplink._news.qsize() < 100
+        assert wire.unpack_receipts(uplink.exchange(BODY)) == [Receipt(Status.REFUSED, Reason.MALFORMED)]

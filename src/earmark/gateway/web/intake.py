@@ -9,9 +9,8 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from earmark.gateway.service import Gateway
 from earmark.gateway.web.limits import RateLimit
-from earmark.link.wire import MAX_BODY_BYTES, Envelope, pack_receipts, unpack_body
+from earmark.link.wire import HTTP_PATH, MAX_BODY_BYTES, Envelope, pack_receipts, unpack_body
 
-PATH = "/api/packets"
 OPENAPI = {
     "post": {
         "operationId": "post_packets",
@@ -35,7 +34,7 @@ class PacketIntake:
         self._rate = RateLimit(per_second=1000, burst=4000)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["path"] != PATH or scope["method"] != "POST":
+        if scope["path"] != HTTP_PATH or scope["method"] != "POST":
             return await self._app(scope, receive, send)
         try:
             response = await self._take(Request(scope, receive))

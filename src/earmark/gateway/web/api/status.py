@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 from earmark import __version__
 from earmark.gateway.store.rules import CANDIDATE_FLOOR
 from earmark.gateway.web import intake
+from earmark.link.wire import HTTP_PATH
 
 router, open_router = APIRouter(tags=["gateway"]), APIRouter(tags=["gateway"])
 
@@ -44,4 +45,4 @@ async def get_status(request: Request) -> Status:
 @router.get("/openapi.json")
 def get_openapi(request: Request) -> dict[str, Any]:
     described = request.app.openapi()
-    return {**described, "paths": {intake.PATH: intake.OPENAPI, **described["paths"]}}
+    return {**described, "paths": {HTTP_PATH: intake.OPENAPI, **described["paths"]}}
