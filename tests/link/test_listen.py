@@ -43,7 +43,7 @@ def test_each_file_gives_the_events_of_detect(house, mosquitto, soundscape, pcm,
         ("revoked", "revoked"),
         ("key", "another key"),
         ("sensor", "no such sensor"),
-        ("model", "another model"),
+        ("model", "does not have this model"),
         ("path", "status 40"),
     ],
 )

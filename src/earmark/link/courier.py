@@ -24,7 +24,7 @@ EXPLANATIONS = {
     Reason.UNKNOWN_SENSOR: "the gateway has no such sensor; enrol one there with earmark sensors add",
     Reason.WRONG_KEY: "the gateway has another key for this sensor",
     Reason.REVOKED: "the sensor has been revoked",
-    Reason.WRONG_MODEL: "the sensor is enrolled with another model",
+    Reason.WRONG_MODEL: "the gateway does not have this model; add it there with earmark sensors use",
     Reason.REPLAYED: "the gateway takes the packets for replays",
     Reason.PAUSED: "the sensor is paused",
     Reason.BUSY: "the gateway is busy",
