@@ -36,7 +36,7 @@ def test_loud_noise_bursts_fit_a_notification():
     assert 230 < max(packet.air_bytes for packet in packets_of([bursts])) <= 244
 
 
-@pytest.mark.parametrize("block", [np.zeros(9, np.int16), np.zeros((9, 2)), [0.0, float("nan")]])
+@pytest.mark.parametrize("block", [np.zeros(9, np.int16), np.zeros((9, 2)), [0.0, float("nan")], [32767.0]])
 def test_what_is_not_mono_float_sound_is_refused(block):
     with pytest.raises(EarmarkError, match="samples: "):
         Sensor().push(block)

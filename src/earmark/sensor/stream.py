@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from earmark.arrays import Floats
+from earmark.audio.convert import MAX_PEAK
 from earmark.bundle import DEFAULT, ModelSource, load_model
 from earmark.errors import EarmarkError
 from earmark.features import LogMel
@@ -182,6 +183,6 @@ def _checked(samples: ArrayLike) -> Floats:
     block = np.asarray(samples)
     if block.ndim != 1 or block.dtype.kind != "f":
         raise EarmarkError(f"samples: need one channel of floats within ±1, not {block.dtype} {block.shape}")
-    if not np.isfinite(block).all():
-        raise EarmarkError("samples: NaN or infinite values")
+    if not abs(block).max(initial=0) <= MAX_PEAK:
+        raise EarmarkError(f"samples: NaN, or beyond ±{MAX_PEAK}; full scale is ±1")
     return block.astype(np.float32, copy=False)
