@@ -53,7 +53,8 @@ class Intake:
             if envelopes and self._open and self._waiting + len(envelopes) <= MAX_WAITING:
                 self._waiting += len(envelopes)
                 self._jobs.append(job)
-                self._changed.notify()
+                if len(self._jobs) == 1 or self._waiting >= MAX_BATCH or len(envelopes) > MAX_TURN:
+                    self._changed.notify()  # otherwise it is only waiting for its pace
                 return job.future
         job.future.set_result(_refused(envelopes, Reason.BUSY if self._open else Reason.UNAVAILABLE))
         return job.future
