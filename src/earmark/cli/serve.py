@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 
 from earmark.cli.common import add_data, data_folder
+from earmark.cli.relay import run_as_service
 from earmark.errors import blame
 
 
@@ -16,8 +17,6 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     import gc
-    import logging
-    import signal
     import time
 
     from earmark.gateway import outputs, transports
@@ -25,8 +24,7 @@ def run(arguments: Namespace) -> int:
     from earmark.gateway.settings import read_settings
     from earmark.gateway.web.server import Server
 
-    logging.basicConfig(format="earmark: %(message)s")
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    run_as_service()
     data = data_folder(arguments)
     settings = read_settings(data)
     given = {name: value for name in ("host", "port") if (value := getattr(arguments, name)) is not None}

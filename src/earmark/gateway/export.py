@@ -2,8 +2,10 @@
 
 import csv
 import json
+import re
 from collections.abc import Iterable
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any, TextIO
 
 import sqlalchemy as sa
@@ -12,6 +14,8 @@ from earmark.events import Event
 from earmark.formats import COLUMNS, EventWriter
 
 MORE_COLUMNS = ("time", "room", "id")
+# Where a cell can begin. Spreadsheets in much of Europe split at semicolons, whatever the quotes say.
+FORMULA = re.compile(r"""(^|[;\t\r\n])(?=[\s"]*[-+=@\uff0b\uff0d\uff1d\uff20])""")
 
 
 def local_time(time_ms: int) -> str:
@@ -28,7 +32,7 @@ def write_events(out: TextIO, rows: Iterable[sa.Row[Any]], form: str) -> None:
         time = datetime.fromtimestamp(row.onset_ms / 1000, UTC).isoformat(timespec="milliseconds")
         if form == "tsv":
             times = f"{onset:.3f}", f"{offset:.3f}"
-            table.writerow((_inert(row.sensor), *times, row.label, row.score, time, _inert(row.room), row.id))
+            table.writerow((inert(row.sensor), *times, row.label, row.score, time, inert(row.room), row.id))
         elif form == "jsonl":
             values = row.sensor, onset, offset, row.label, row.score, time, row.room, row.id
             print(json.dumps(dict(zip(columns, values, strict=True))), file=out)
@@ -40,6 +44,7 @@ def write_events(out: TextIO, rows: Iterable[sa.Row[Any]], form: str) -> None:
             print(f"{local_time(row.onset_ms)} {what}  {place}", file=out)
 
 
-def _inert(text: str) -> str:
+@lru_cache(maxsize=4096)
+def inert(text: str) -> str:
     """So that no spreadsheet takes it for a formula."""
-    return "'" * text.startswith(("=", "+", "-", "@")) + text
+    return FORMULA.sub(r"\1'", text)

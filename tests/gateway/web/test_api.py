@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 from parts.programs import eventually
 
 from earmark import detect, load_model
+from earmark.gateway.export import inert
 from earmark.gateway.store.events import PAGE
 from earmark.gateway.web.api import days, stream
-from earmark.gateway.web.api.export import inert
 from earmark.gateway.web.server import Server
 from earmark.link.wire import Envelope, now_ms
 
@@ -157,7 +157,8 @@ def test_sensors_show_their_traffic_and_refusals_but_no_key(stored):
     assert refusals == {(1, "wrong_key"), (None, "malformed")}
     taken = stored.api.patch("/api/sensors/1", json={"name": "hob", "room": "Attic"})
     assert taken.json() == {"detail": "hob: a sensor has this name already"}
-    assert stored.get("sensors/1")["room"] == "Hall"
+    assert stored.api.patch("/api/sensors/1", json={"name": "porch", "room": "a" * 65}).status_code == 400
+    assert (stored.get("sensors/1")["name"], stored.get("sensors/1")["room"]) == (door["name"], "Hall")
 
 
 def test_the_export_has_every_event_in_local_time(stored):

@@ -64,9 +64,9 @@ def read_refusals(store: Store) -> dict[int, dict[str, int]]:
 
 def find_sensor(store: Store, name: str, *, revoked_too: bool = False) -> int:
     with store.read() as db:
-        found = _named(db, _tidy(name))
+        found = _named(db, tidy(name))
         if found is None and revoked_too:
-            found = db.scalar(sa.select(sa.func.max(sensors.c.id)).where(sensors.c.name == _tidy(name)))
+            found = db.scalar(sa.select(sa.func.max(sensors.c.id)).where(sensors.c.name == tidy(name)))
     if found is None:
         raise EarmarkError(f"{name}: no such sensor; `earmark sensors list` shows them")
     return found
@@ -81,7 +81,7 @@ def enrol(
     out: Path | None = None,
 ) -> SensorKey:
     """Either the sensor is enrolled and its key is in `out`, or neither."""
-    name, room, half = _tidy(name), _tidy(room), _half_in_service(store, model)
+    name, room, half = tidy(name), tidy(room), _half_in_service(store, model)
     with ExitStack() as undo:
         with store.write(Lock.ENROLMENT) as db:
             key = _insert(db, name, room, half)
@@ -93,7 +93,7 @@ def enrol(
 
 
 def rename(store: Store, sensor_id: int, name: str) -> None:
-    name = _tidy(name)
+    name = tidy(name)
     with store.write(Lock.ENROLMENT) as db:
         if _named(db, name) != sensor_id:
             _require_free(db, name)
@@ -102,7 +102,7 @@ def rename(store: Store, sensor_id: int, name: str) -> None:
 
 def set_room(store: Store, sensor_id: int, room: str) -> None:
     with store.write() as db:
-        _change(db, sensor_id, room=_tidy(room))
+        _change(db, sensor_id, room=tidy(room))
 
 
 def set_state(store: Store, sensor_id: int, state: SensorState) -> None:
@@ -158,7 +158,7 @@ def _require_free(db: sa.Connection, name: str) -> None:
         raise EarmarkError(f"{name}: a sensor has this name already")
 
 
-def _tidy(text: str) -> str:
+def tidy(text: str) -> str:
     """So that names which look the same are the same."""
     text = unicodedata.normalize("NFC", " ".join(text.split()))
     if len(text) > MAX_NAME or not text.isprintable():

@@ -2,9 +2,7 @@
 
 import csv
 import io
-import re
 from collections.abc import Iterator
-from functools import lru_cache
 from itertools import islice
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo
@@ -13,13 +11,12 @@ import sqlalchemy as sa
 from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
 
+from earmark.gateway.export import inert
 from earmark.gateway.store.events import PAGE, read_events
 from earmark.gateway.store.schema import events
 from earmark.gateway.web.api.shapes import Filter, TheStore, Zone, to_time
 
 COLUMNS = ("id", "onset", "offset", "room", "sensor", "label", "score", "threshold", "alerted", "truth")
-# Where a cell can begin. Spreadsheets in much of Europe split at semicolons, whatever the quotes say.
-FORMULA = re.compile(r"""(^|[;\t\r\n])(?=[\s"]*[-+=@\uff0b\uff0d\uff1d\uff20])""")
 
 router = APIRouter(tags=["events"])
 
@@ -42,11 +39,6 @@ def export_events(store: TheStore, export: Annotated[Export, Query()]) -> CsvRes
         yield from map(_as_csv, iter(lambda: list(islice(rows, PAGE)), []))
 
     return CsvResponse(chunks(), headers={"Content-Disposition": 'attachment; filename="earmark-events.csv"'})
-
-
-@lru_cache(maxsize=4096)
-def inert(text: str) -> str:
-    return FORMULA.sub(r"\1'", text)
 
 
 def _cells(row: sa.Row[Any], zone: ZoneInfo) -> tuple[object, ...]:
