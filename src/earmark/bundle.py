@@ -8,6 +8,7 @@ import zlib
 from dataclasses import asdict, dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 import safetensors.numpy
@@ -22,6 +23,7 @@ FORMAT = 1
 SHIPPED = Path(__file__).parent / "models"
 DEFAULT = "home20"
 MAX_UNPACKED_BYTES = 256 * 2**20
+DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, RuntimeError, SafetensorError)
 
 
 @dataclass(frozen=True)
@@ -120,20 +122,17 @@ def _load_shipped(name: str) -> Model:
 
 
 def _load(path: Path) -> Model:
-    with blame(path, ValueError):
-        try:
-            with zipfile.ZipFile(path) as archive:
-                return _unpack(archive)
-        except (
-            zipfile.BadZipFile,
-            zlib.error,
-            EOFError,
-            LookupError,
-            TypeError,
-            RuntimeError,
-            SafetensorError,
-        ) as error:
-            raise ValueError("not an earmark model, or damaged") from error
+    with blame(path, ValueError), path.open("rb") as file:
+        return read_model(file)
+
+
+def read_model(file: BinaryIO) -> Model:
+    """Raises ValueError for anything else."""
+    try:
+        with zipfile.ZipFile(file) as archive:
+            return _unpack(archive)
+    except DAMAGE as error:
+        raise ValueError("not an earmark model, or damaged") from error
 
 
 def _unpack(archive: zipfile.ZipFile) -> Model:

@@ -36,7 +36,7 @@ def best_rows(f1: Table, false: Table, *, false_per_hour: float) -> NDArray[np.i
         price = np.where(spared > 0, (merit[rows, classes] - merit) / spared.clip(1e-9), np.inf)
         row, column = np.unravel_index(price.argmin(), price.shape)
         rows[column] = row
-    return rows
+    return np.asarray(rows)
 
 
 def _sweep(model: Model, benchmark: Benchmark) -> tuple[Table, Table]:

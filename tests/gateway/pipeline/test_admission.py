@@ -133,3 +133,10 @@ def test_a_sensor_that_sends_nonsense_harms_no_other(each_bench):
 
     send()
     assert stored(each_bench.store, sane) == detected(home_packets())
+
+
+def test_a_relay_whose_clock_was_never_set_gets_the_gateways_time(bench):
+    key, packets = bench.enrol(), home_packets()[:4]
+    bench.send(sealed(key, packets, origin_ms=0), now_ms=ORIGIN_MS)
+    onsets = [row.onset_ms for row in rows(bench.store, schema.events)]
+    assert onsets and all(ORIGIN_MS - 10_000 <= onset <= ORIGIN_MS for onset in onsets)

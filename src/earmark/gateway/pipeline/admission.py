@@ -15,6 +15,8 @@ from earmark.link.wire import Envelope, Reason, Status
 from earmark.sensor.packet import Kind, Packet
 from earmark.sensor.seal import ACKNOWLEDGED, peek, unseal
 
+OLDEST_MS = 300 * 24 * 3_600_000
+
 # Always in one order, so that two gateways never wait for each other.
 _LOCK = (
     sa.select(sensors.c.id, sensors.c.key, sensors.c.state, sensors.c.sensor_half)
@@ -48,7 +50,9 @@ def authenticate(envelope: Envelope, sensor: sa.Row[Any], now_ms: int) -> Arriva
         return Reason.WRONG_KEY
     if packet.sequence >= ACKNOWLEDGED:  # acknowledging it would use a nonce twice
         return Reason.MALFORMED
-    received_ms = max(0, min(envelope.received_ms, now_ms))  # a relay's clock may be ahead
+    # A relay's clock may be ahead, or never set: retention would delete events from 1970 at once.
+    believed = now_ms - OLDEST_MS < envelope.received_ms <= now_ms
+    received_ms = envelope.received_ms if believed else now_ms
     return Arrival(packet, received_ms, sensor.key, paused=sensor.state == SensorState.PAUSED)
 
 

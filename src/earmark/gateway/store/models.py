@@ -2,7 +2,6 @@
 
 import io
 import os
-import zipfile
 from functools import lru_cache
 from pathlib import Path
 
@@ -26,9 +25,12 @@ def add_model(store: Store, source: str | os.PathLike[str]) -> Model:
     with store.write(Lock.ENROLMENT) as db:
         if db.scalar(sa.select(models.c.id).where(same_half, _is(model))):
             return model
-        with blame(source, ValueError, zipfile.BadZipFile):
+        with blame(source, ValueError):
             file = (bundle.SHIPPED / f"{source}.model" if shipped else Path(source)).read_bytes()
-            require(_halves(_unpack(file)) == _halves(model), "was changed just now; try again")
+            require(
+                _halves(bundle.read_model(io.BytesIO(file))) == _halves(model),
+                "was changed just now; try again",
+            )
         about = {"name": model.manifest.name, "shipped": shipped, "active": False, "added_ms": now_ms()}
         db.execute(models.insert(), {**_halves(model), **about, "file": file})
         users_own = sa.select(models.c.id).where(same_half, models.c.active, ~models.c.shipped)
@@ -61,12 +63,7 @@ def stored_model(store: Store, model_id: int) -> Model:
     with store.read() as db:
         file = db.execute(sa.select(models.c.file).where(models.c.id == model_id)).scalar_one()
     with blame(f"{store.name}: model {model_id}", ValueError):
-        return _unpack(file)
-
-
-def _unpack(file: bytes) -> Model:
-    with zipfile.ZipFile(io.BytesIO(file)) as archive:
-        return bundle._unpack(archive)
+        return bundle.read_model(io.BytesIO(file))
 
 
 def _halves(model: Model) -> dict[str, int]:
