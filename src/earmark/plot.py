@@ -40,7 +40,7 @@ def draw(
     sensor = Sensor(model, every_window=every_window)
     packets = [packet for batch in offline.packet_batches(source, sensor) for packet in batch]
     start = 0.0 if sensor.seconds or not packets else packets[0].uptime_ms / 1000
-    end = sensor.seconds or max([start + 1, *((p.uptime_ms + p.heard_ms) / 1000 for p in packets)])
+    end = sensor.seconds or max([start + 1, *(p.end_ms / 1000 for p in packets)])
 
     sent, detailed = _Canvas(settings, start, end), _Canvas(settings, start, end, rows=1)
     for packet in (packet for packet in packets if packet.payload):

@@ -6,7 +6,7 @@ import numpy as np
 
 from earmark.bundle import DEFAULT, ModelSource, load_model
 from earmark.detector.networks import Features, networks_of
-from earmark.detector.windows import ScoredWindow, events_in, held_windows
+from earmark.detector.windows import ScoredWindow, events_in, held_windows, history_of
 from earmark.errors import EarmarkError, blame
 from earmark.events import BRIDGED_PAUSE, Event, merge
 from earmark.sensor.packet import Kind, Packet
@@ -77,7 +77,7 @@ class Detector:
             if window.packet.boot != self._boot:  # uptime starts again
                 ended += self._ongoing
                 self._ongoing, self._boot = [], window.packet.boot
-            end = (window.packet.uptime_ms + window.packet.heard_ms) / 1000
+            end = window.packet.end_ms / 1000
             found = events_in(window, self._thresholds, self.labels, window_ms=self._window_ms)
             events = merge([*self._ongoing, *found])
             ended += [event for event in events if end - event.offset >= BRIDGED_PAUSE]
@@ -93,8 +93,10 @@ class Detector:
                 batch, self._networks.features(self._networks.decode(batch)), strict=True
             ):
                 recent = [*recent, (packet, features)][-self._look_back - 1 :]
-                ages = {self._windows_apart(p, packet): f for p, f in recent if p.boot == packet.boot}
-                histories.append([ages.get(age) for age in range(self._look_back, -1, -1)])
+                same_start = (pair for pair in recent if pair[0].boot == packet.boot)
+                histories.append(
+                    history_of(packet, same_start, look_back=self._look_back, window_ms=self._window_ms)
+                )
             scored += map(ScoredWindow, batch, self._networks.scores(self._networks.embed(histories)))
         self._recent = recent
         return {window.packet: window for window in scored}
@@ -108,6 +110,3 @@ class Detector:
                     raise ValueError(f"number {packet.sequence} is no later than the one before it")
                 seen.append(packet)
         return seen[len(self._recent) :]
-
-    def _windows_apart(self, earlier: Packet, later: Packet) -> int:
-        return round((later.uptime_ms - earlier.uptime_ms) / self._window_ms)

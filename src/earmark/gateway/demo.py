@@ -26,7 +26,7 @@ class _Enrolled:
         self._gateway, self._sealer, self.started_ms = gateway, Sealer(key.key, sensor=key.sensor), started_ms
 
     def end_ms(self, packet: Packet) -> int:
-        return self.started_ms + packet.uptime_ms + packet.heard_ms
+        return self.started_ms + packet.end_ms
 
     def send(self, packets: list[Packet], source: object) -> None:
         envelopes = [Envelope(self._sealer.seal(packet), self.end_ms(packet)) for packet in packets]
@@ -61,7 +61,7 @@ def play_file(gateway: Gateway, path: Path, model: str) -> tuple[offline.Traffic
     packets = list(chain.from_iterable(offline.packet_batches(path, sensor)))
     first_ms = packets[0].uptime_ms if packets else 0  # a recording's may count from the epoch
     packets = [replace(packet, uptime_ms=packet.uptime_ms - first_ms) for packet in packets]
-    length_ms = max((packet.uptime_ms + packet.heard_ms for packet in packets), default=0)
+    length_ms = max((packet.end_ms for packet in packets), default=0)
     device = _Enrolled(gateway, "Your file", model, started_ms=now_ms() - length_ms)
     for at in range(0, len(packets), MAX_ENVELOPES):
         device.send(packets[at : at + MAX_ENVELOPES], path)

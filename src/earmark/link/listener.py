@@ -41,7 +41,7 @@ class Listener:
         skipped = sensor.seconds if fast else 0
         began, origin_ms = time.monotonic() - skipped, now_ms() - round(1000 * skipped)
         for packet in packets:
-            end_ms = packet.uptime_ms + packet.heard_ms
+            end_ms = packet.end_ms
             if stopping.wait(0 if fast else max(0, began + end_ms / 1000 - time.monotonic())):
                 return
             self._spool.put([Envelope(sealer.seal(packet), origin_ms + end_ms)])

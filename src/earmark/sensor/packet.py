@@ -32,6 +32,11 @@ class Packet:
     payload: bytes = b""
 
     @property
+    def end_ms(self) -> int:
+        """The uptime at the end of what was heard."""
+        return self.uptime_ms + self.heard_ms
+
+    @property
     def air_bytes(self) -> int:
         """Its size when sealed and sent as one notification."""
         return OVERHEAD_BYTES + len(self.payload)

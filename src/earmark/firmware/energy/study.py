@@ -83,7 +83,7 @@ class Study:
 
     def _covered(self, run: Run) -> list[bool]:
         sounds = (packet for packet in run.packets if packet.kind == Kind.SOUND)
-        heard = ((p.uptime_ms / 1000, (p.uptime_ms + p.heard_ms) / 1000) for p in sounds)
+        heard = ((p.uptime_ms / 1000, p.end_ms / 1000) for p in sounds)
         return [overlap > 1e-6 for overlap in overlaps(((e.onset, e.offset) for e in self.events), heard)]
 
     def _hit_f1(self, run: Run) -> float | None:

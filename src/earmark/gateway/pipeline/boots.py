@@ -91,4 +91,4 @@ def _columns(clock: Clock) -> Values:
 
 def _timing(arrival: Arrival) -> dict[str, int]:
     packet = arrival.packet
-    return {"received_ms": arrival.received_ms, "uptime_ms": packet.uptime_ms + packet.heard_ms}
+    return {"received_ms": arrival.received_ms, "uptime_ms": packet.end_ms}

@@ -12,7 +12,7 @@ import numpy as np
 from earmark.arrays import Floats
 from earmark.detector.networks import Features, Networks, networks_of
 from earmark.detector.stream import BATCH
-from earmark.detector.windows import ScoredWindow, events_in, held_windows
+from earmark.detector.windows import ScoredWindow, events_in, held_windows, history_of
 from earmark.events import Event
 from earmark.gateway.pipeline.batch import Boot, Sounds, Window
 from earmark.gateway.store.database import Store
@@ -117,12 +117,8 @@ def _tasks(boot: Boot, models: Mapping[int, InService]) -> Iterator[_Task]:
 def _history(windows: Sequence[Window], networks: Networks) -> History:
     """Of the last of `windows`."""
     manifest, last = networks.model.manifest, windows[-1].packet
-    by_age = {
-        round((last.uptime_ms - window.packet.uptime_ms) / manifest.sensor.window_ms): window
-        for window in windows[-manifest.look_back - 1 :]
-        if window.packet.half == last.half
-    }
-    return [by_age.get(age) for age in range(manifest.look_back, -1, -1)]
+    recent = ((w.packet, w) for w in windows[-manifest.look_back - 1 :] if w.packet.half == last.half)
+    return history_of(last, recent, look_back=manifest.look_back, window_ms=manifest.sensor.window_ms)
 
 
 def _sounds(windows: Sequence[ScoredWindow], limits: Limits, window_ms: int) -> Sounds:
