@@ -10,7 +10,7 @@ from torch import Tensor
 from earmark.data.bank import ANCHORS, Bank
 from earmark.settings import SensorSettings
 
-WINDOWS = 3  # in a scene
+WINDOWS = 3  # in a scene, unless the mixer is told otherwise
 ECHO_SECONDS = 0.69
 RIPPLES = 12  # cosines over log frequency, in a random frequency response
 LABEL_POINTS = 4  # looks at the activity in each step
@@ -32,18 +32,26 @@ class Scenes(NamedTuple):
     clean: Tensor  # the same with less background, and no room or microphone
     categories: Tensor  # (scenes, steps, categories): the share of each step that a foreground sound fills
     classes: Tensor  # (scenes, steps, classes)
+    strong: Tensor  # (scenes,): are the labels of each step true?
+    tagged: Tensor  # (scenes,): is at least the set of classes known?
 
 
 class Mixer:
     """Draws from torch's global generator, so that seeding it repeats a batch."""
 
     def __init__(
-        self, bank: Bank, sensor: SensorSettings, variety: Variety, *, steps_per_window: int
+        self,
+        bank: Bank,
+        sensor: SensorSettings,
+        variety: Variety,
+        *,
+        steps_per_window: int,
+        windows: int = WINDOWS,
     ) -> None:
         self._bank, self._variety, self._device = bank, variety, bank.samples.device
-        self._time = torch.arange(WINDOWS * sensor.window, device=self._device) / sensor.rate
-        self._seconds = WINDOWS * sensor.window / sensor.rate
-        points = WINDOWS * steps_per_window * LABEL_POINTS
+        self._time = torch.arange(windows * sensor.window, device=self._device) / sensor.rate
+        self._seconds = windows * sensor.window / sensor.rate
+        points = windows * steps_per_window * LABEL_POINTS
         self._label_time = (torch.arange(points, device=self._device) + 0.5) * self._seconds / points
         self._echo_time = self._time[: int(ECHO_SECONDS * sensor.rate)]
         self._size = 1 << (len(self._time) + len(self._echo_time)).bit_length()
@@ -64,11 +72,14 @@ class Mixer:
         recorded = (self._time >= start) & (self._time < end)
         categories *= ((self._label_time >= start) & (self._label_time < end))[:, :, None]
         categories = torch.unflatten(categories, 1, (-1, LABEL_POINTS)).mean(2)
+        known = torch.ones(count, dtype=torch.bool, device=self._device)
         return Scenes(
             samples * recorded,
             clean * recorded,
             categories,
             (categories @ self._bank.class_of_category).clamp(max=1),
+            strong=known,
+            tagged=known,
         )
 
     def _foreground(self, scenes: int) -> tuple[Tensor, Tensor]:
