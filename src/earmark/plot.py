@@ -1,4 +1,4 @@
-"""A picture of one file: the spectrogram, what the packets kept of it, and the events."""
+"""Pictures: one file with its spectrogram, packets and events; and what a model takes each class for."""
 
 import warnings
 from collections.abc import Iterable, Sequence
@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
+from numpy.typing import ArrayLike
 
 from earmark import audio, offline
 from earmark.arrays import Floats
@@ -25,6 +26,7 @@ from earmark.settings import SensorSettings
 SUFFIXES = (".png", ".svg", ".pdf")
 MAX_COLUMNS = 4096  # beyond this, a column shows the loudest of several frames
 RANGE_DB = 70
+LONGEST_NAME = 28
 ACCENT = "#0a7ea4"
 
 
@@ -72,6 +74,36 @@ def draw(
     strip.set_yticks([0.5], ["selected"])
     _draw_events(timeline, events, labels)
     timeline.set(xlim=(start, end), xlabel="seconds")
+    _save(figure, out)
+
+
+def draw_confusion(
+    counts: ArrayLike, truths: Sequence[str], answers: Sequence[str], out: Path, *, title: str
+) -> None:
+    """`counts` is (truths, answers). A cell shows its count, and is shaded by its share of the row."""
+    table = np.asarray(counts)
+    shares = table / table.sum(1, keepdims=True).clip(min=1)
+    figure = Figure((3.5 + 0.45 * len(answers), 2.2 + 0.4 * len(truths)), layout="constrained")
+    figure.suptitle(printable(title), parse_math=False, wrap=True)
+    axes = figure.subplots()
+    axes.imshow(shares, "Blues", vmin=0, vmax=1, aspect="auto")
+    for row, column in np.argwhere(table):
+        ink = "white" if shares[row, column] > 0.55 else "black"
+        axes.text(column, row, f"{table[row, column]:g}", color=ink, size=9, ha="center", va="center")
+    across, down = ([_shortened(name) for name in names] for names in (answers, truths))
+    axes.set_xticks(
+        range(len(across)), across, parse_math=False, rotation=45, ha="right", rotation_mode="anchor"
+    )
+    axes.set_yticks(range(len(down)), down, parse_math=False)
+    axes.set(xlabel="taken for", ylabel="true class")
+    _save(figure, out)
+
+
+def _shortened(name: str) -> str:
+    return printable(name if len(name) <= LONGEST_NAME else f"{name[: LONGEST_NAME - 1]}…")
+
+
+def _save(figure: Figure, out: Path) -> None:
     with replacing(out) as file, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # the box drawn for a letter that the font lacks says so
         figure.savefig(file, format=out.suffix[1:].lower(), dpi=110)
