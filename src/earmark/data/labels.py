@@ -1,29 +1,34 @@
 """Strong labels in DCASE's format."""
 
+import unicodedata
 from pathlib import Path
 
 from earmark.data.tables import Row, read_table
 from earmark.events import Event
 
+STRONG = ("filename", "onset", "offset", "event_label")
+
 
 def read_labels(path: str | Path) -> dict[str, list[Event]]:
     """Each file's events, in the table's order. A row with only a filename marks a file with no event."""
     events: dict[str, list[Event]] = {}
-    for row in read_table(path, ("filename", "onset", "offset", "event_label")):
-        if not row["filename"]:
-            raise row.error("filename is empty")
-        in_file = events.setdefault(row["filename"], [])
-        if row["onset"] or row["offset"] or row["event_label"]:
-            in_file.append(_event(row))
+    for row in read_table(path, STRONG):
+        events.setdefault(row.text("filename"), []).extend(filter(None, [read_event(row)]))
     return events
 
 
-def _event(row: Row) -> Event:
+def read_event(row: Row) -> Event | None:
+    if not any(row[column] for column in STRONG[1:]):
+        return None
     onset, offset = row.number("onset"), row.number("offset")
     if onset < 0:
         raise row.error(f"onset {row['onset']} is negative")
     if offset < onset:
         raise row.error(f"offset {row['offset']} is before onset {row['onset']}")
-    if not row["event_label"]:
-        raise row.error("event_label is empty")
-    return Event(onset, offset, row["event_label"])
+    return Event(onset, offset, row.text("event_label"))
+
+
+def letters(label: str) -> str:
+    """What two spellings of one label have in common: all but their case, spaces and punctuation."""
+    folded = unicodedata.normalize("NFKC", label).casefold()
+    return "".join(char for char in folded if unicodedata.category(char)[0] not in "PZC") or label

@@ -25,6 +25,7 @@ class Row:
     line: int
     cells: Mapping[str, str]
     decimal_marks: frozenset[str]  # those that the table uses beyond doubt
+    columns: frozenset[str]  # those that the table has
 
     def __getitem__(self, column: str) -> str:
         return self.cells[column]
@@ -33,11 +34,15 @@ class Row:
         """An error to raise, which names this row's file and line."""
         return EarmarkError(f"{self.path}: line {self.line}: {cause}")
 
+    def text(self, column: str) -> str:
+        """The cell, which may not be empty."""
+        if not self[column]:
+            raise self.error(f"{column} is empty")
+        return self[column]
+
     def number(self, column: str) -> float:
         """The cell as a finite number, with a decimal point or a decimal comma."""
-        text = self[column]
-        if not text:
-            raise self.error(f"{column} is empty")
+        text = self.text(column)
         if not NUMBER.fullmatch(text) or not math.isfinite(value := float(text.replace(",", "."))):
             raise self.error(f"{column} is {text!r}, not a plain number such as 1234.5")
         # 1,234 is a fraction only if the rest of the table shows that commas, and only they, mark decimals.
@@ -50,13 +55,18 @@ class Row:
         return value
 
 
+def find_tables(folder: Path, *, below: bool = False) -> list[Path]:
+    """Not the hidden files, nor those by which Excel locks a table."""
+    return sorted(folder.glob("**/" * below + "[!.~]*.[cCtT][sS][vV]"))
+
+
 def read_table(path: str | Path, required: Sequence[str], optional: Sequence[str] = ()) -> list[Row]:
     """Read the named columns, given in lower case, from a UTF-8 table of at most `MAX_BYTES`.
 
     Tabs, commas or semicolons part the cells. Empty rows and whatever stands above the header are skipped.
     """
     path = Path(path)
-    lines = _read_lines(path)
+    lines = read_lines(path)
     header_line, delimiter, names = _find_header(path, lines, required)
     wanted = [*required, *optional]
     for name in wanted:
@@ -83,10 +93,11 @@ def read_table(path: str | Path, required: Sequence[str], optional: Sequence[str
 
     numbers = (text for _, record in records for text in record.values() if NUMBER.fullmatch(text))
     marks = frozenset(m for text in numbers if not MAYBE_THOUSANDS.fullmatch(text) for m in ".," if m in text)
-    return [Row(path, line, record, marks) for line, record in records]
+    columns = frozenset(names)
+    return [Row(path, line, record, marks, columns) for line, record in records]
 
 
-def _read_lines(path: Path) -> list[str]:
+def read_lines(path: Path) -> list[str]:
     try:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)

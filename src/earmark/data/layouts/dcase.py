@@ -1,0 +1,100 @@
+"""Recordings that DCASE's tables label: DESED, and `labels.tsv` with `audio/` and perhaps `quiet/`."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from earmark.data.labels import STRONG, read_event
+from earmark.data.layouts.folders import audio_in
+from earmark.data.layouts.recording import PARTS, Corpus, Part, Problem, Recording
+from earmark.data.layouts.sources import named_source, with_sources
+from earmark.data.tables import Row, find_tables, read_table
+from earmark.errors import EarmarkError
+
+DESED_LISTS = {"weak", "unlabel_in_domain", "validation", "audioset_strong", "public"}
+
+
+def read_soundscapes(folder: Path) -> Corpus | None:
+    """As in DCASE, a file in `audio/` that the labels leave out holds no event. Nor do those in `quiet/`."""
+    if not (tables := [table for table in find_tables(folder) if table.stem.lower() == "labels"]):
+        return None
+    table, inside = tables[0], folder / "audio"
+    rows = read_table(table, STRONG)
+    listed, problems = _listed(rows, inside, "train")
+    named = {inside / row["filename"] for row in rows}
+    for base, path in [(inside, p) for p in audio_in(inside)] + [
+        (folder, p) for p in audio_in(folder / "quiet")
+    ]:
+        if path not in named:
+            name = path.relative_to(base).as_posix()
+            listed.append(Recording(path, name, name, events=(), table=table if base == inside else None))
+    return Corpus.of(folder, "soundscapes", with_sources(listed), problems)
+
+
+def read_desed(folder: Path) -> Corpus | None:
+    """Every list below a `metadata/`, each with the folder of audio that holds its files."""
+    roots = [root for depth in range(4) for root in folder.glob("[!.]*/" * depth + "metadata")]
+    tables = [table for root in roots for table in find_tables(root, below=True)]
+    tables = tables or [table for table in find_tables(folder) if table.stem.lower() in DESED_LISTS]
+    tables = [table for table in tables if "duration" not in table.stem.lower()]
+    if not tables:
+        return None
+    homes = defaultdict(list)
+    for path in audio_in(folder):
+        homes[path.name].append(path.parent)
+    lists = [read_table(table, ["filename"], [*STRONG[1:], "event_labels"]) for table in tables]
+    listed: dict[Path, Recording] = {}
+    problems = []
+    # The longest first, since validation.tsv holds the two lists of 2018 that lie beside it.
+    for rows in sorted(filter(None, lists), key=len, reverse=True):
+        words = _words(rows[0].path.with_suffix(""), folder)
+        names = {row["filename"] for row in rows}
+        home = _home(words, (home for name in names for home in homes.get(name, ())), folder)
+        recordings, faults = _listed(rows, home or folder / "audio" / _part(words), _part(words))
+        problems += faults
+        for recording in recordings:
+            source = named_source(recording) or recording.path.relative_to(folder).as_posix()
+            listed.setdefault(recording.path, replace(recording, source=source))
+    return Corpus.of(folder, "desed", listed.values(), problems)
+
+
+def _listed(rows: list[Row], home: Path, part: Part) -> tuple[list[Recording], list[Problem]]:
+    """A file with a faulty row is left out, as its other rows are not the whole truth."""
+    by_name = defaultdict(list)
+    for row in rows:
+        by_name[row["filename"]].append(row)
+    recordings, problems = [], []
+    for name, own in by_name.items():
+        recording = Recording(home / name, name, name, part=part, table=own[0].path)
+        try:
+            own[0].text("filename")
+            if not own[0].columns.isdisjoint(STRONG[1:]):
+                recording = replace(recording, events=tuple(filter(None, map(read_event, own))))
+            elif "event_labels" in own[0].columns:
+                tags = {tag.strip() for row in own for tag in row["event_labels"].split(",")}
+                recording = replace(recording, tags=tuple(sorted(tags - {""})))
+            recordings.append(recording)
+        except EarmarkError as error:
+            problems.append(Problem.of("mislabelled", own[0].path, error))
+    return recordings, problems
+
+
+def _home(words: Collection[str], candidates: Iterable[Path], folder: Path) -> Path | None:
+    """Synthetic parts reuse their names, and DCASE's recipes leave copies at 16 kHz, which read faster."""
+    counts = Counter(candidates)
+    homes = [home for home in sorted(counts) if _part(_words(home, folder), _part(words)) == _part(words)]
+    return max(
+        homes,
+        key=lambda home: (counts[home], len({*words} & {*_words(home, folder)}), home.name.endswith("16k")),
+        default=None,
+    )
+
+
+def _words(path: Path, folder: Path) -> list[str]:
+    return re.findall("[a-z]+", path.relative_to(folder).as_posix().lower())
+
+
+def _part(words: Collection[str], default: Part = "train") -> Part:
+    return next((PARTS[word] for word in words if word in PARTS), "eval" if "public" in words else default)

@@ -1,0 +1,73 @@
+"""Which files were cut from one recording, where no table says so."""
+
+import hashlib
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from earmark.data.labels import letters
+from earmark.data.layouts.recording import Recording
+
+CUTS = tuple(
+    re.compile(pattern, re.IGNORECASE)
+    for pattern in (
+        r"(.+)_\d+\.\d+[_-]\d+\.\d+",  # start and end, as in AudioSet
+        r"\d-(\w+)-[A-Z]+-\d+",  # ESC-50's fold, source, take and class
+        r"(\d{3,})-\d-\d+-\d+",  # UrbanSound8K's source, class, occurrence and slice
+        r"(.+?)[ ._-]+(?:part|seg|segment|chunk|slice|cut)[ ._-]*\d+",
+    )
+)
+COUNTED = re.compile(r"(.+?)[ ._-]+\(?\d{1,3}\)?")
+FEWEST_TAKES = 4
+
+
+def named_source(recording: Recording) -> str | None:
+    """The source that a file's name spells out, such as that of `kitchen_part2.wav`."""
+    return next((match[1] for cut in CUTS if (match := cut.fullmatch(recording.path.stem))), None)
+
+
+def with_sources(recordings: Sequence[Recording]) -> list[Recording]:
+    """Evident cuts of one take share a source, and so do files with the same bytes."""
+    takes = _numbered_takes(recordings)
+    sources = [named_source(r) or takes.get(r.name) or r.name for r in recordings]
+    for copies in _copies(recordings):
+        joined = {sources[index] for index in copies}
+        sources = [min(joined) if source in joined else source for source in sources]
+    return [replace(r, source=source) for r, source in zip(recordings, sources, strict=True)]
+
+
+def _numbered_takes(recordings: Sequence[Recording]) -> dict[str, str]:
+    """`monday_1` and `monday_2` are one take among several. `dog_1` to `dog_20` are only a list."""
+    by_folder: dict[str, dict[str, str]] = defaultdict(dict)
+    for recording in recordings:
+        match = COUNTED.fullmatch(recording.path.stem)
+        counted = match and letters(match[1]) != letters(recording.path.parent.name)
+        stem = match[1] if match and counted else recording.path.name
+        by_folder[recording.name.rpartition("/")[0]][recording.name] = stem
+    takes = {}
+    for folder, stems in by_folder.items():
+        sizes = Counter(stems.values())
+        if len(sizes) >= FEWEST_TAKES:
+            small = {stem for stem, size in sizes.items() if 1 < size <= len(stems) / 2}
+            takes |= {name: f"{folder}/{stem}" for name, stem in stems.items() if stem in small}
+    return takes
+
+
+def _copies(recordings: Sequence[Recording]) -> list[list[int]]:
+    """Hours of audio need not be read: only files that begin alike are read to their ends."""
+    groups = [list(range(len(recordings)))]
+    for whole in (False, True):
+        alike = defaultdict(list)
+        for index in (index for group in groups for index in group):
+            path = recordings[index].path
+            with suppress(OSError):  # whoever reads its sound reports it
+                if path.is_file() and (size := path.stat().st_size):
+                    with path.open("rb") as file:
+                        digest = (
+                            hashlib.file_digest(file, "sha256") if whole else hashlib.sha256(file.read(2**14))
+                        )
+                    alike[size, digest.digest()].append(index)
+        groups = [group for group in alike.values() if len(group) > 1]
+    return groups
