@@ -1,6 +1,6 @@
 """The simulated homes and soundscapes of learning.py. They share no code with training's mixer.
 
-Rooms are image-source shoeboxes, microphones are resonant filters in an enclosure, and every event comes from fold 4.
+Rooms are image-source shoeboxes, microphones are resonant filters, and every event comes from fold 4.
 """
 
 import csv
@@ -16,7 +16,18 @@ from scipy import signal
 from earmark import Event, audio
 
 RATE, SECONDS, TICK = 16000, 10, 160
-RESERVED = "chainsaw chopping cow frog helicopter hen microwave sheep sneezing water_drops".split()
+RESERVED = [
+    "chainsaw",
+    "chopping",
+    "cow",
+    "frog",
+    "helicopter",
+    "hen",
+    "microwave",
+    "sheep",
+    "sneezing",
+    "water_drops",
+]
 
 
 @dataclass(frozen=True)
@@ -41,43 +52,111 @@ class Home:
     rooms: dict[str, Room]
 
 
-# fmt: off
 HOMES = {
     "flat": Home(  # bare walls, and a piezo microphone behind a small port
         Microphone((450, 7500), ((3600, 0.5, 14), (1300, 0.3, -7)), -66),
         {
-            "living": Room((6.5, 4.2, 2.7), 0.92, ("boiling-water", "fridge", "microwave"), -52,
-                           {"speech": 8, "dishes": 4, "frying": 2, "running_water": 3, "laughter": 2, "blender": 1, "knock": 1}),
-            "bedroom": Room((3.8, 3.2, 2.7), 0.84, ("rain", "clock_tick"), -58,
-                            {"snore": 5, "alarm": 2, "cough": 2, "keyboard": 3, "speech": 2}),
-            "bathroom": Room((2.4, 1.9, 2.5), 0.96, ("stove-fan", "washing_machine"), -54,
-                             {"running_water": 4, "toilet_flush": 3, "toothbrush": 2, "cough": 1}),
+            "living": Room(
+                (6.5, 4.2, 2.7),
+                0.92,
+                ("boiling-water", "fridge", "microwave"),
+                -52,
+                {
+                    "speech": 8,
+                    "dishes": 4,
+                    "frying": 2,
+                    "running_water": 3,
+                    "laughter": 2,
+                    "blender": 1,
+                    "knock": 1,
+                },
+            ),
+            "bedroom": Room(
+                (3.8, 3.2, 2.7),
+                0.84,
+                ("rain", "clock_tick"),
+                -58,
+                {"snore": 5, "alarm": 2, "cough": 2, "keyboard": 3, "speech": 2},
+            ),
+            "bathroom": Room(
+                (2.4, 1.9, 2.5),
+                0.96,
+                ("stove-fan", "washing_machine"),
+                -54,
+                {"running_water": 4, "toilet_flush": 3, "toothbrush": 2, "cough": 1},
+            ),
         },
     ),
     "house": Home(  # a family with pets, and a microphone inside a closed case
         Microphone((90, 2200), ((700, 0.4, 9), (2600, 0.25, 8)), -72),
         {
-            "living": Room((8.0, 5.5, 3.0), 0.90, ("rain", "dishwasher", "wind"), -50,
-                           {"dog": 6, "speech": 5, "baby_cry": 3, "vacuum_cleaner": 2, "footsteps": 3, "dishes": 2, "glass_break": 0.7}),
-            "bedroom": Room((4.5, 4.0, 2.5), 0.80, ("crickets", "helicopter"), -57,
-                            {"baby_cry": 5, "cat": 3, "snore": 1, "alarm": 1, "vacuum_cleaner": 1}),
-            "bathroom": Room((3.0, 2.4, 2.5), 0.95, ("washing_machine", "rain"), -52,
-                             {"toilet_flush": 3, "running_water": 3, "toothbrush": 1, "speech": 1}),
+            "living": Room(
+                (8.0, 5.5, 3.0),
+                0.90,
+                ("rain", "dishwasher", "wind"),
+                -50,
+                {
+                    "dog": 6,
+                    "speech": 5,
+                    "baby_cry": 3,
+                    "vacuum_cleaner": 2,
+                    "footsteps": 3,
+                    "dishes": 2,
+                    "glass_break": 0.7,
+                },
+            ),
+            "bedroom": Room(
+                (4.5, 4.0, 2.5),
+                0.80,
+                ("crickets", "helicopter"),
+                -57,
+                {"baby_cry": 5, "cat": 3, "snore": 1, "alarm": 1, "vacuum_cleaner": 1},
+            ),
+            "bathroom": Room(
+                (3.0, 2.4, 2.5),
+                0.95,
+                ("washing_machine", "rain"),
+                -52,
+                {"toilet_flush": 3, "running_water": 3, "toothbrush": 1, "speech": 1},
+            ),
         },
     ),
     "loft": Home(  # a large hall by a railway, and a good microphone with too little gain
         Microphone((160, 7800), ((5500, 0.7, 7), (320, 0.5, -6)), -82),
         {
-            "living": Room((12.0, 8.0, 4.2), 0.90, ("train", "rain", "stove-fan"), -66,
-                           {"keyboard": 6, "speech": 3, "footsteps": 3, "siren": 2, "cat": 2, "frying": 2, "blender": 1.5, "knock": 1}),
-            "bedroom": Room((5.0, 4.0, 4.2), 0.88, ("helicopter", "fridge"), -70,
-                            {"cat": 3, "cough": 3, "laughter": 2, "siren": 1, "alarm": 1}),
-            "bathroom": Room((3.5, 2.0, 3.0), 0.95, ("boiling-water", "dishwasher"), -66,
-                             {"running_water": 5, "toilet_flush": 2, "footsteps": 1}),
+            "living": Room(
+                (12.0, 8.0, 4.2),
+                0.90,
+                ("train", "rain", "stove-fan"),
+                -66,
+                {
+                    "keyboard": 6,
+                    "speech": 3,
+                    "footsteps": 3,
+                    "siren": 2,
+                    "cat": 2,
+                    "frying": 2,
+                    "blender": 1.5,
+                    "knock": 1,
+                },
+            ),
+            "bedroom": Room(
+                (5.0, 4.0, 4.2),
+                0.88,
+                ("helicopter", "fridge"),
+                -70,
+                {"cat": 3, "cough": 3, "laughter": 2, "siren": 1, "alarm": 1},
+            ),
+            "bathroom": Room(
+                (3.5, 2.0, 3.0),
+                0.95,
+                ("boiling-water", "dishwasher"),
+                -66,
+                {"running_water": 5, "toilet_flush": 2, "footsteps": 1},
+            ),
         },
     ),
 }
-# fmt: on
 
 
 class Library:
@@ -165,7 +244,7 @@ def soundscape(
 
 
 def episode(library: Library, home: str, half: int, number: int) -> tuple[str, np.ndarray, list[Event]]:
-    """The room, the sound and its events. Half 0 of the recordings is for adapting, and half 1 for scoring."""
+    """The room, the sound and its events. Half 0 of the recordings is to adapt on, and half 1 to score."""
     seed = list(HOMES).index(home)
     rng = np.random.default_rng([seed, half, number])
     name = ("living", "bedroom", "living", "bathroom")[number % 4]
@@ -184,7 +263,13 @@ def episode(library: Library, home: str, half: int, number: int) -> tuple[str, n
 def new_sound(library: Library, fold: int, number: int) -> tuple[np.ndarray, list[Event]]:
     """A reserved category's turn, among up to two sounds of home20 or its distractors, in any room."""
     rng = np.random.default_rng([fold, number])
-    room = Room(((4, 3, 2.5), (6, 4.5, 2.6), (3, 2.2, 2.4))[number % 3], rng.choice([0.6, 0.75, 0.85]), (), rng.uniform(-60, -42), {})  # fmt: skip
+    room = Room(
+        ((4, 3, 2.5), (6, 4.5, 2.6), (3, 2.2, 2.4))[number % 3],
+        rng.choice([0.6, 0.75, 0.85]),
+        (),
+        rng.uniform(-60, -42),
+        {},
+    )
     resonance = (300 * 20 ** rng.random(), 1, rng.uniform(-6, 6))
     microphone = Microphone((rng.uniform(40, 250), rng.uniform(5000, 12000)), (resonance,), -75)
 

@@ -57,6 +57,7 @@ class Model:
     trunk: bytes = field(repr=False)  # ONNX
     context: bytes = field(repr=False)  # ONNX
     trainable: bytes = field(repr=False)  # safetensors of the torch modules
+    memory: bytes = field(default=b"", repr=False)  # labelled packets like those that it was trained on
 
     def __post_init__(self) -> None:
         require(self.head.shape[1:] == (len(self.labels),), "the head's weights do not fit the labels")
@@ -90,6 +91,7 @@ class Model:
             "trunk.onnx": self.trunk,
             "context.onnx": self.context,
             "trainable.safetensors": self.trainable,
+            "memory.safetensors": self.memory,
         }
         with replacing(Path(path)) as file, zipfile.ZipFile(file, "w") as archive:
             for name, content in members.items():
@@ -156,6 +158,7 @@ def _unpack(archive: zipfile.ZipFile) -> Model:
         read("trunk.onnx"),
         read("context.onnx"),
         read("trainable.safetensors"),
+        read("memory.safetensors") if "memory.safetensors" in archive.namelist() else b"",
     )
 
 

@@ -1,1 +1,1 @@
-"""What a model learns after it has shipped, from packets and a few labels. The sensor's half never changes."""
+"""What a model learns after it has shipped. The sensor's half never changes."""
