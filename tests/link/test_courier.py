@@ -1,6 +1,7 @@
 """A sender against a gateway that answers as the test says."""
 
-from contextlib import closing
+import signal
+from contextlib import closing, suppress
 from types import SimpleNamespace
 
 import pytest
@@ -84,3 +85,18 @@ def test_a_lasting_fault_ends_it_and_loses_nothing(spool, answer):
     with pytest.raises(EarmarkError):
         send(spool, answer)
     assert len(spool) == 3
+
+
+def test_a_signal_ends_it_even_inside_a_library_that_swallows_exceptions(spool):
+    def exchange(body):
+        with suppress(BaseException):  # as any finaliser does
+            signal.raise_signal(signal.SIGUSR1)
+        return wire.pack_receipts(map(stored, wire.unpack_body(body)))
+
+    uplink = SimpleNamespace(name="gateway", exchange=exchange)
+    before = signal.signal(signal.SIGUSR1, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            deliver(spool, uplink, fill=lambda stopping: stopping.wait(30), settle=lambda *_: True)
+    finally:
+        signal.signal(signal.SIGUSR1, before)

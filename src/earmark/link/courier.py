@@ -1,7 +1,6 @@
 """Empties a spool into the gateway while another thread fills it."""
 
 import threading
-import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from functools import partial
@@ -15,6 +14,7 @@ from earmark.link.wire import Envelope, Reason, Receipt
 from earmark.settings import require
 
 LAST_WINDOW_SECONDS = 2  # for `fill` to put away what it holds
+POLL_SECONDS = 0.25
 
 Fill = Callable[[threading.Event], None]  # it should return soon after the event is set
 Settle = Callable[[Envelope, Receipt], bool]  # whether the envelope may be forgotten
@@ -34,24 +34,35 @@ EXPLANATIONS = {
 
 def deliver(spool: Spool, uplink: Uplink, *, fill: Fill, settle: Settle) -> None:
     """Returns once `fill` has and the spool is empty. What `fill` or `settle` raises ends it at once."""
-    stopping, outage, answered = threading.Event(), Outage(uplink.name), False
+    stopping = threading.Event()
     filling = _in_background(partial(fill, stopping))
+    emptying = _in_background(partial(_empty, spool, uplink, settle, filling, stopping))
     try:
-        while True:
-            if filled := filling.done():
-                filling.result()
-            if waiting := spool.oldest(wait=0 if filled else 0.25):
-                try:
-                    receipts, answered = _exchange(uplink, [*waiting.values()], patient=answered), True
-                    _let_go(spool, waiting, receipts, settle)
-                    outage.over()
-                except Unreachable as cause:
-                    time.sleep(outage.failed(cause))
-            elif filled:
-                return
+        # A signal raises in this thread, so it only waits: a library may swallow that, or keep a lock.
+        while not wait([emptying], POLL_SECONDS).done:
+            pass
+        emptying.result()
     finally:
         stopping.set()
-        wait([filling], LAST_WINDOW_SECONDS)
+        wait([filling, emptying], LAST_WINDOW_SECONDS)
+
+
+def _empty(
+    spool: Spool, uplink: Uplink, settle: Settle, filling: Future[None], stopping: threading.Event
+) -> None:
+    outage, answered = Outage(uplink.name), False
+    while not stopping.is_set():
+        if filled := filling.done():
+            filling.result()
+        if waiting := spool.oldest(wait=0 if filled else POLL_SECONDS):
+            try:
+                receipts, answered = _exchange(uplink, [*waiting.values()], patient=answered), True
+                _let_go(spool, waiting, receipts, settle)
+                outage.over()
+            except Unreachable as cause:
+                stopping.wait(outage.failed(cause))
+        elif filled:
+            return
 
 
 def _exchange(uplink: Uplink, envelopes: list[Envelope], *, patient: bool) -> list[Receipt]:
