@@ -4,8 +4,9 @@ import json
 import pickle
 import time
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import Field, asdict
 from pathlib import Path
+from typing import Any, ClassVar, Protocol
 
 import torch
 from torch import Tensor, nn
@@ -13,17 +14,32 @@ from tqdm import tqdm
 
 from earmark.errors import EarmarkError
 from earmark.files import replacing
-from earmark.training.recipe import Recipe
+from earmark.training import processes
 
 WARM_UP_STEPS = 150  # or a tenth of a short run
 DECAY_SHARE = 0.8  # of the run, over which the learning rate falls to zero
 CHECKPOINT_SECONDS = 60
 
 
+class Schedule(Protocol):
+    """Any dataclass of settings that has these among them."""
+
+    __dataclass_fields__: ClassVar[dict[str, Field[Any]]]
+
+    @property
+    def seed(self) -> int: ...
+    @property
+    def steps(self) -> int: ...
+    @property
+    def learning_rate(self) -> float: ...
+    @property
+    def weight_decay(self) -> float: ...
+
+
 def fit(
     net: nn.Module,
     losses: Callable[[], dict[str, Tensor]],
-    recipe: Recipe,
+    recipe: Schedule,
     checkpoint: Path,
     *,
     inputs: str = "",
@@ -33,13 +49,21 @@ def fit(
     `inputs` stands for all that shapes the run besides the recipe. A checkpoint resumes only if both match.
     """
     optimiser = _optimiser(net, recipe)
-    identity = json.dumps(asdict(recipe)) + inputs
-    done = _resume(checkpoint, identity, net, optimiser) if checkpoint.exists() else 0
-    saved_at = time.monotonic()
+    identity = json.dumps([asdict(recipe), inputs, processes.count()])
+    rank, done, saved_at = processes.rank(), 0, time.monotonic()
+    if state := processes.from_first(
+        _read(checkpoint, identity) if not rank and checkpoint.exists() else None
+    ):
+        net.load_state_dict(state["net"])
+        optimiser.load_state_dict(state["optimiser"])
+        done = state["steps"]
     net.train()
-    with tqdm(desc="training", total=recipe.steps, initial=done, unit="step", mininterval=5) as progress:
+    bar = tqdm(
+        desc="training", total=recipe.steps, initial=done, unit="step", mininterval=5, disable=rank > 0
+    )
+    with bar as progress:
         for step in range(done, recipe.steps):
-            torch.manual_seed(recipe.seed * 1_000_003 + step)
+            torch.manual_seed(recipe.seed * 1_000_003 + step * processes.count() + rank)
             pace = min(
                 (step + 1) / min(WARM_UP_STEPS, recipe.steps / 10), 1, (1 - step / recipe.steps) / DECAY_SHARE
             )
@@ -48,13 +72,14 @@ def fit(
             terms = losses()
             optimiser.zero_grad()
             torch.stack(list(terms.values())).sum().backward()  # type: ignore[no-untyped-call]
+            processes.average_gradients(net)
             nn.utils.clip_grad_norm_(net.parameters(), 1.0)
             optimiser.step()
 
             if step % 50 == 0:  # reading a number makes the processor wait for the GPU
                 progress.set_postfix({name: term.item() for name, term in terms.items()}, refresh=False)
             progress.update()
-            if step + 1 == recipe.steps or time.monotonic() - saved_at >= CHECKPOINT_SECONDS:
+            if not rank and (step + 1 == recipe.steps or time.monotonic() - saved_at >= CHECKPOINT_SECONDS):
                 state = {"net": net.state_dict(), "optimiser": optimiser.state_dict()}
                 with replacing(checkpoint) as file:
                     torch.save({"recipe": identity, "steps": step + 1, **state}, file)
@@ -62,7 +87,7 @@ def fit(
     net.eval()
 
 
-def _optimiser(net: nn.Module, recipe: Recipe) -> torch.optim.AdamW:
+def _optimiser(net: nn.Module, recipe: Schedule) -> torch.optim.AdamW:
     decayed, free = [], []
     for name, weights in net.named_parameters():
         if weights.ndim > 1 and not name.endswith("bias") and "selector" not in name:
@@ -73,9 +98,9 @@ def _optimiser(net: nn.Module, recipe: Recipe) -> torch.optim.AdamW:
     return torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)
 
 
-def _resume(checkpoint: Path, identity: str, net: nn.Module, optimiser: torch.optim.AdamW) -> int:
+def _read(checkpoint: Path, identity: str) -> dict[str, Any]:
     try:
-        state = torch.load(checkpoint, map_location="cpu", weights_only=True)
+        state: dict[str, Any] = torch.load(checkpoint, map_location="cpu", weights_only=True)
         ours = state["recipe"] == identity
     except (RuntimeError, EOFError, OSError, LookupError, pickle.UnpicklingError) as error:
         raise EarmarkError(f"{checkpoint}: damaged; delete it to start again") from error
@@ -83,6 +108,4 @@ def _resume(checkpoint: Path, identity: str, net: nn.Module, optimiser: torch.op
         raise EarmarkError(
             f"{checkpoint}: is from a run with other settings or inputs; delete it or choose another --out"
         )
-    net.load_state_dict(state["net"])
-    optimiser.load_state_dict(state["optimiser"])
-    return int(state["steps"])
+    return state

@@ -1,0 +1,28 @@
+"""Barlow Twins: two views of one sound should agree feature by feature, and no two features repeat."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+REDUNDANCY = 0.005  # the paper's lambda
+
+
+def barlow_twins(first: Tensor, second: Tensor) -> Tensor:
+    """Of two views, each (examples, features)."""
+    first, second = (functional.normalize(view - view.mean(0), dim=0) for view in (first, second))
+    correlation = first.T @ second
+    agreement = torch.diagonal(correlation)
+    return (1 - agreement).square().sum() + REDUNDANCY * (
+        correlation.square().sum() - agreement.square().sum()
+    )
+
+
+class Projector(nn.Sequential):
+    """Three layers for the projector, and two for the predictor of continual learning."""
+
+    def __init__(self, inputs: int, width: int = 256, *, layers: int = 3) -> None:
+        super().__init__()
+        for _ in range(layers - 1):
+            self.extend([nn.Linear(inputs, width, bias=False), nn.BatchNorm1d(width), nn.ReLU()])
+            inputs = width
+        self.append(nn.Linear(inputs, width, bias=False))

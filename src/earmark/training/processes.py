@@ -1,0 +1,53 @@
+"""Several processes or machines as one run, when `torchrun` started them. Alone, all of this does nothing."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+import torch
+from torch import distributed, nn
+
+T = TypeVar("T")
+
+
+@contextmanager
+def joined(device: torch.device) -> Iterator[None]:
+    """Enter it before anything is put on `device`, as each process has a GPU of its own."""
+    if "TORCHELASTIC_RUN_ID" not in os.environ:
+        yield
+        return
+    if device.type == "cuda":
+        torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
+    distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
+    try:
+        yield
+    finally:
+        distributed.destroy_process_group()
+
+
+def count() -> int:
+    return distributed.get_world_size() if distributed.is_initialized() else 1
+
+
+def rank() -> int:
+    """Only rank 0 writes files."""
+    return distributed.get_rank() if distributed.is_initialized() else 0
+
+
+def from_first(value: T) -> T:
+    """Rank 0's value, in every process: machines need not share a disk."""
+    values = [value]
+    if count() > 1:
+        distributed.broadcast_object_list(values)
+    return values[0]
+
+
+def average_gradients(net: nn.Module) -> None:
+    """DistributedDataParallel wants one forward pass a step, and some losses take several."""
+    if count() > 1:
+        gradients = [weights.grad for weights in net.parameters() if weights.grad is not None]
+        total = torch.cat([gradient.flatten() for gradient in gradients]) / count()
+        distributed.all_reduce(total)
+        for gradient, mean in zip(gradients, total.split([each.numel() for each in gradients]), strict=True):
+            gradient.copy_(mean.view(gradient.shape))
