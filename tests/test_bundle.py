@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from earmark import EarmarkError, bundle, detect, load_model
+from earmark import EarmarkError, archive, bundle, detect, load_model
 
 SHIPPED = bundle.SHIPPED / "home20.model"
 
@@ -62,7 +62,7 @@ def test_truncated_missing_and_oversized_files(tmp_path, monkeypatch):
         load_model(tmp_path / "cut.model")
     with pytest.raises(EarmarkError, match="shipped models: home20"):
         load_model("home21")
-    monkeypatch.setattr(bundle, "MAX_UNPACKED_BYTES", 2**20)
+    monkeypatch.setattr(archive, "MAX_UNPACKED_BYTES", 2**20)
     with pytest.raises(EarmarkError, match="more than 1 MiB"):
         load_model(SHIPPED)
 

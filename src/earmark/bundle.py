@@ -3,8 +3,6 @@
 import hashlib
 import json
 import os
-import zipfile
-import zlib
 from dataclasses import asdict, dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
@@ -12,18 +10,14 @@ from typing import BinaryIO
 
 import numpy as np
 import safetensors.numpy
-from safetensors import SafetensorError
 
+from earmark.archive import open_archive, write_archive
 from earmark.arrays import Floats
 from earmark.errors import EarmarkError, blame
-from earmark.files import replacing
 from earmark.settings import SensorSettings, parse, require
 
-FORMAT = 1
 SHIPPED = Path(__file__).parent / "models"
 DEFAULT = "home20"
-MAX_UNPACKED_BYTES = 256 * 2**20
-DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, RuntimeError, SafetensorError)
 
 
 @dataclass(frozen=True)
@@ -83,7 +77,6 @@ class Model:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         members = {
-            "manifest.json": json.dumps({"format": FORMAT, **asdict(self.manifest)}, indent=1).encode(),
             "selector.safetensors": safetensors.numpy.save(
                 {k: v.astype("i1") for k, v in self.selector.items()}
             ),
@@ -93,11 +86,7 @@ class Model:
             "trainable.safetensors": self.trainable,
             "memory.safetensors": self.memory,
         }
-        with replacing(Path(path)) as file, zipfile.ZipFile(file, "w") as archive:
-            for name, content in members.items():
-                archive.writestr(
-                    zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED
-                )  # undated, so repeatable
+        write_archive(Path(path), "events", asdict(self.manifest), members)
 
 
 ModelSource = Model | str | os.PathLike[str]
@@ -130,36 +119,17 @@ def _load(path: Path) -> Model:
 
 def read_model(file: BinaryIO) -> Model:
     """Raises ValueError for anything else."""
-    try:
-        with zipfile.ZipFile(file) as archive:
-            return _unpack(archive)
-    except DAMAGE as error:
-        raise ValueError("not an earmark model, or damaged") from error
-
-
-def _unpack(archive: zipfile.ZipFile) -> Model:
-    size = sum(member.file_size for member in archive.infolist())
-    require(size <= MAX_UNPACKED_BYTES, f"unpacks to more than {MAX_UNPACKED_BYTES >> 20} MiB")
-
-    def read(name: str) -> bytes:
-        member = archive.getinfo(name)
-        require(member.compress_type <= zipfile.ZIP_DEFLATED, "compressed in an unknown way")
-        with archive.open(member) as file:
-            return file.read(member.file_size)  # whatever the stream really holds
-
-    fields = {**json.loads(read("manifest.json"))}
-    version = fields.pop("format")
-    require(version == FORMAT, f"model format {version} is newer than this earmark reads; upgrade earmark")
-    selector = safetensors.numpy.load(read("selector.safetensors"))
-    return Model(
-        parse(Manifest, fields),
-        {name: weights.astype(np.float32) for name, weights in selector.items()},
-        safetensors.numpy.load(read("head.safetensors"))["head"],
-        read("trunk.onnx"),
-        read("context.onnx"),
-        read("trainable.safetensors"),
-        read("memory.safetensors") if "memory.safetensors" in archive.namelist() else b"",
-    )
+    with open_archive(file, "events") as (fields, read):
+        selector = safetensors.numpy.load(read("selector.safetensors"))
+        return Model(
+            parse(Manifest, fields),
+            {name: weights.astype(np.float32) for name, weights in selector.items()},
+            safetensors.numpy.load(read("head.safetensors"))["head"],
+            read("trunk.onnx"),
+            read("context.onnx"),
+            read("trainable.safetensors"),
+            read("memory.safetensors", b""),
+        )
 
 
 def _digest(*parts: bytes) -> int:

@@ -1,10 +1,12 @@
 """The log-mel front end: samples to 8-bit frames."""
 
+from typing import Protocol
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from earmark.arrays import NUMPY, Array, Backend
-from earmark.settings import SensorSettings, require
+from earmark.settings import require
 
 UNITS_PER_DB = 2
 FULL_SCALE = 255  # what a full-scale sine reads at the centre of a band
@@ -12,17 +14,30 @@ LOWEST_HZ = 50.0
 HIGHEST_SHARE = 0.975  # of the Nyquist frequency: resamplers and codecs differ above it
 
 
+class Framing(Protocol):
+    """Any settings that say how sound is cut into frames and bands."""
+
+    @property
+    def rate(self) -> int: ...
+    @property
+    def fft(self) -> int: ...
+    @property
+    def hop(self) -> int: ...
+    @property
+    def bands(self) -> int: ...
+
+
 def mel(hertz: ArrayLike) -> NDArray[np.float64]:
     return np.asarray(np.log1p(np.asarray(hertz) / 700))
 
 
-def band_edges(settings: SensorSettings) -> NDArray[np.float64]:
+def band_edges(settings: Framing) -> NDArray[np.float64]:
     """In hertz. Band i rises from edge i, peaks at edge i + 1 and ends at edge i + 2."""
     top = HIGHEST_SHARE * settings.rate / 2
     return 700 * np.expm1(np.linspace(mel(LOWEST_HZ), mel(top), settings.bands + 2))
 
 
-def filterbank(settings: SensorSettings) -> NDArray[np.float64]:
+def filterbank(settings: Framing) -> NDArray[np.float64]:
     """(bins, bands): triangles on the mel scale."""
     edges = mel(band_edges(settings))
     bins = mel(np.arange(settings.fft // 2 + 1) * (settings.rate / settings.fft))
@@ -37,7 +52,7 @@ def taper(length: int) -> NDArray[np.float64]:
 
 
 class LogMel:
-    def __init__(self, settings: SensorSettings, backend: Backend = NUMPY) -> None:
+    def __init__(self, settings: Framing, backend: Backend = NUMPY) -> None:
         self._settings, self._xp = settings, backend.xp
         self._taper = backend.floats(taper(settings.fft) * settings.fft)
         self._filters = backend.floats(filterbank(settings))
