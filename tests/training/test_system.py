@@ -7,7 +7,7 @@ import soundfile
 import torch
 
 from earmark import Detector, Sensor
-from earmark.data.bank import activity
+from earmark.data.activity import activity
 from earmark.detector.networks import networks_of
 from earmark.training.objective import Objective, weighted_cross_entropy
 from earmark.training.recipe import load_recipe

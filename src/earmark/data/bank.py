@@ -5,32 +5,18 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
-from earmark.arrays import Floats
 from earmark.data import synthetic
+from earmark.data.activity import TICKS_PER_SECOND, activity
 from earmark.data.corpus import Clip, Sounds
 
 OVERSAMPLING = 2  # so that reading between samples by straight lines is clean
-TICKS_PER_SECOND = 100
-ACTIVE_WITHIN_DB = 20
-BRIDGED_TICKS = 50
 ANCHORS = 16
 
 DISTRACTOR_SHARE = 0.28  # of the foreground
 MACHINE_SHARE = 0.04  # backgrounds that switch on and off, so that an onset alone is no event
 SYNTHETIC_WEIGHT = 0.2  # beside a recorded category of the same class
-
-
-def activity(samples: Floats, tick: int) -> NDArray[np.bool_]:
-    """For each tick: is the clip near its loudest, or in a short pause between such parts?"""
-    energy = np.convolve((samples.reshape(-1, tick) ** 2).mean(1), np.ones(5))[2:-2]
-    active: NDArray[np.bool_] = energy > energy.max() * 10 ** (-ACTIVE_WITHIN_DB / 10)
-    loud = np.flatnonzero(active)
-    for at in np.flatnonzero((np.diff(loud) > 1) & (np.diff(loud) <= BRIDGED_TICKS)):
-        active[loud[at] : loud[at + 1]] = True
-    return active
 
 
 class Bank:

@@ -1,0 +1,20 @@
+"""When a clip's sound is present, judged by its energy."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from earmark.arrays import Floats
+
+TICKS_PER_SECOND = 100
+ACTIVE_WITHIN_DB = 20
+BRIDGED_TICKS = 50
+
+
+def activity(samples: Floats, tick: int) -> NDArray[np.bool_]:
+    """For each tick: is the clip near its loudest, or in a short pause between such parts?"""
+    energy = np.convolve((samples.reshape(-1, tick) ** 2).mean(1), np.ones(5))[2:-2]
+    active: NDArray[np.bool_] = energy > energy.max() * 10 ** (-ACTIVE_WITHIN_DB / 10)
+    loud = np.flatnonzero(active)
+    for at in np.flatnonzero((np.diff(loud) > 1) & (np.diff(loud) <= BRIDGED_TICKS)):
+        active[loud[at] : loud[at + 1]] = True
+    return active
