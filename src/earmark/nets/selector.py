@@ -13,6 +13,12 @@ def straight_floor(values: Tensor) -> Tensor:
     return values.floor().detach() + (values - values.detach())
 
 
+def nudge(attention: Tensor, block: int) -> Tensor:
+    """(packets, frames, 1) of zeros. Top-k has no gradient; times what a block adds, this gives it one."""
+    rivalry = attention - attention.mean(1, keepdim=True)
+    return (rivalry - rivalry.detach()).repeat_interleave(block, 1)[:, :, None]
+
+
 class TrainableSelector(nn.Module):
     def __init__(self, settings: SensorSettings, device: torch.device) -> None:
         super().__init__()

@@ -4,7 +4,7 @@ Most of a spectrogram is smooth in time or in frequency, so some 200 of its 4,09
 both the clicks and the harmonics. Coefficients that touch no selected block get a wider step.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,13 +12,29 @@ from numpy.typing import NDArray
 from earmark.arrays import NUMPY, Array, Backend
 from earmark.features import UNITS_PER_DB
 from earmark.sensor import entropy
-from earmark.settings import SensorSettings
 
 DEPTH = 60 * UNITS_PER_DB  # what lies further below the window's peak is not sent
 GAIN_BITS = 2  # coefficients are orthonormal, times four
 ROOT_HALF = 181  # in 256ths
 STEPS_PER_OCTAVE = 16
 CENTROID = 0.35  # where in its interval a value is restored: small magnitudes are the commoner
+
+
+class Layout(Protocol):
+    """What matters here of a sensor's settings. Both sides of a matrix are powers of two."""
+
+    @property
+    def frames(self) -> int: ...
+    @property
+    def bands(self) -> int: ...
+    @property
+    def blocks(self) -> int: ...
+    @property
+    def coarsening(self) -> int: ...
+    @property
+    def sketch(self) -> bool: ...
+    @property
+    def payload_bytes(self) -> int: ...
 
 
 class Sketch(NamedTuple):
@@ -42,13 +58,13 @@ def step_size(step: Array) -> Array:
     return (STEPS_PER_OCTAVE + step % STEPS_PER_OCTAVE) << (step // STEPS_PER_OCTAVE)
 
 
-def coefficient_bits(settings: SensorSettings) -> int:
+def coefficient_bits(settings: Layout) -> int:
     """The payload, less the peak, the step and the selection."""
     return 8 * (settings.payload_bytes - 2) - settings.blocks
 
 
 class Quantiser:
-    def __init__(self, settings: SensorSettings, backend: Backend = NUMPY) -> None:
+    def __init__(self, settings: Layout, backend: Backend = NUMPY) -> None:
         self._settings, self._backend = settings, backend
         in_time, in_bands = haar(settings.frames), haar(settings.bands)
         self._in_time, self._in_bands = backend.floats(in_time), backend.floats(in_bands.T.copy())

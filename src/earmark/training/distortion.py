@@ -1,10 +1,15 @@
 """Augmentation of spectrograms, each (scenes or packets, frames, bands)."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor
 
-from earmark.features import FULL_SCALE
+from earmark.features import FULL_SCALE, UNITS_PER_DB
 from earmark.training.recipe import Distortion
+
+FILTER_SLOPES = 4
+MIXUP_ALPHA = 0.2
 
 
 def _spread(like: Tensor) -> Tensor:
@@ -19,6 +24,8 @@ def reshape_spectrum(frames: Tensor, settings: Distortion) -> Tensor:
         0, len(bands) - 1
     )
     frames = frames @ (1 - (source - bands[:, None]).abs()).clamp(min=0)
+    if settings.filter_db:
+        frames = frames + (frames > 0) * filter_gains(frames, settings.filter_db * UNITS_PER_DB)
     peak = frames.amax((1, 2), keepdim=True)
     contrasted = peak + (frames - peak) * (1 + _spread(frames) * settings.contrast)
     return (contrasted * (frames > 0)).round().clamp(0, FULL_SCALE)
@@ -33,3 +40,20 @@ def mask(levels: Tensor, settings: Distortion) -> Tensor:
         mean = (levels * hidden).sum(axis, keepdim=True) / hidden.sum(axis, keepdim=True).clamp(min=1)
         levels = torch.where(hidden, mean, levels)
     return levels
+
+
+def filter_gains(frames: Tensor, most: float) -> Tensor:
+    """FilterAugment, (spectrograms, 1, bands): straight lines between random gains at random bands."""
+    gains = (torch.rand(len(frames), FILTER_SLOPES + 1, 1, device=frames.device) * 2 - 1) * most
+    widths = torch.rand_like(gains[:, 1:]) + 0.2
+    widths /= widths.sum(1, keepdim=True)
+    place = torch.linspace(0, 1, frames.shape[2], device=frames.device)
+    climbed = ((place - widths.cumsum(1)) / widths + 1).clamp(0, 1)
+    return gains[:, :1] + (gains.diff(dim=1) * climbed).sum(1, keepdim=True)
+
+
+def mixup(tensors: Sequence[Tensor], chance: Tensor) -> list[Tensor]:
+    """Mixes each example, by its own `chance`, with the one before it: inputs and labels alike."""
+    alpha = torch.full_like(chance, MIXUP_ALPHA)
+    share = torch.distributions.Beta(alpha, alpha).sample() * (torch.rand_like(chance) < chance)
+    return [each.lerp(each.roll(1, 0), share.view(-1, *[1] * (each.ndim - 1))) for each in tensors]

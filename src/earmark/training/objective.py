@@ -1,27 +1,33 @@
-"""What training minimises: SEDAC's loss, and two more that shape the embeddings."""
+"""What training minimises: SEDAC's loss on what is labelled, and the terms that need no labels."""
+
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from earmark.data.mixing import Scenes
-from earmark.nets.context import STEPS
+from earmark.nets.interface import Received
+from earmark.training import distortion
+from earmark.training.barlow import Projector, barlow_twins
+from earmark.training.losses import AttentionPooling, presence_loss, weighted_cross_entropy
+from earmark.training.mean_teacher import MeanTeacher
 from earmark.training.system import RARE, System
 from earmark.training.teacher import Imitation, Opinion
 
 
-def weighted_cross_entropy(logits: Tensor, truth: Tensor, sent: Tensor, *, positive: float) -> Tensor:
-    """SEDAC's first two terms: positives count for more, and steps that were not sent for nothing."""
-    loss = -positive * truth * functional.logsigmoid(logits) - (1 - truth) * functional.logsigmoid(-logits)
-    return (loss.mean(-1) * sent).sum() / sent.sum()
+class Batch(NamedTuple):
+    """Scenes after the front end."""
 
-
-def presence_loss(attention: Tensor, present: Tensor) -> Tensor:
-    """SEDAC's third term: attention belongs on blocks that hold a sound, of any kind."""
-    return functional.binary_cross_entropy(attention.clamp(1e-4, 1 - 1e-4), present)
+    frames: Tensor  # (scenes, frames, bands)
+    classes: Tensor  # (scenes, steps, classes)
+    categories: Tensor
+    strong: Tensor  # (scenes,) true where the labels' times hold
+    tagged: Tensor  # true where at least their classes do
 
 
 def _resample(track: Tensor, length: int) -> Tensor:
+    """(rows, steps) to (rows, length): any part of a step counts for all of it."""
     pooled: Tensor = functional.adaptive_max_pool1d(track[:, None], length)
     return pooled[:, 0]
 
@@ -29,30 +35,88 @@ def _resample(track: Tensor, length: int) -> Tensor:
 class Objective(nn.Module):
     def __init__(self, system: System) -> None:
         super().__init__()
-        self.system, recipe = system, system.recipe
-        self.categories = nn.Linear(recipe.network.width, len(recipe.sounds.categories))
+        self.system, recipe, width = system, system.recipe, system.detector.width
+        self.categories = nn.Linear(width, len(recipe.sounds.categories))
         nn.init.constant_(self.categories.bias, RARE)
-        self.imitation = Imitation(recipe.network.width)
+        self.class_pooling = AttentionPooling(width, len(recipe.sounds.classes))
+        self.imitation = Imitation(width)
+        self.projector = Projector(width) if recipe.loss.barlow else None
+        self.mean_teacher = MeanTeacher(system) if recipe.loss.consistency else None
+        self._steps_done = 0
+
+    def get_extra_state(self) -> int:
+        return self._steps_done
+
+    def set_extra_state(self, state: int) -> None:
+        self._steps_done = state
 
     def forward(self, scenes: Scenes, opinion: Opinion | None) -> dict[str, Tensor]:
-        """The terms of the loss, weighted."""
-        sensor, weights = self.system.recipe.sensor, self.system.recipe.loss
-        received = self.system.send(scenes.samples)
-        embeddings = self.system.embed(received, scenes=len(scenes.samples))
-        classes, categories = (
-            t.reshape(len(embeddings), STEPS, -1) for t in (scenes.classes, scenes.categories)
+        frames = self.system.hear(scenes.samples)
+        return self.terms(
+            Batch(frames, scenes.classes, scenes.categories, scenes.strong, scenes.tagged), opinion
         )
-        sent = torch.ones_like(classes[..., 0]) if sensor.sketch else _resample(received.selected, STEPS)
 
-        def entropy(head: nn.Module, truth: Tensor) -> Tensor:
-            return weighted_cross_entropy(head(embeddings), truth, sent, positive=weights.positive)
-
-        present = _resample(categories.amax(-1), sensor.blocks)
-        terms = {
-            "classes": entropy(self.system.head, classes),
-            "presence": weights.presence * presence_loss(received.attention, present),
-            "categories": weights.categories * entropy(self.categories, categories),
-        }
+    def terms(self, batch: Batch, opinion: Opinion | None = None) -> dict[str, Tensor]:
+        """The terms of the loss, weighted. Each call is one step of the run."""
+        system, recipe, done = self.system, self.system.recipe, self._steps_done
+        self._steps_done += 1
+        if recipe.loss.weak_only:
+            batch = batch._replace(strong=torch.zeros_like(batch.strong))
+        if recipe.distortion.mixup:
+            batch = _mixed_up(batch, recipe.distortion.mixup)
+        system.compressor.warming_up = done < system.compressor.warm_up * recipe.steps
+        received, scenes = system.compress(batch.frames), len(batch.frames)
+        terms = {} if received.mismatch is None else {"mismatch": recipe.loss.mismatch * received.mismatch}
+        if system.compressor.warming_up:
+            return terms
+        steps, summary = system.detect(received, scenes=scenes)
+        logits = system.head(steps)
+        terms |= self._supervised(batch, received, steps, summary, logits)
         if opinion is not None:
-            terms["teacher"] = weights.teacher * self.imitation(embeddings, opinion)
+            terms["teacher"] = recipe.loss.teacher * self.imitation(steps, opinion)
+        if self.projector:
+            other = system.embed(system.compress(batch.frames), scenes=scenes)
+            views = (self.projector(view.mean(1)) for view in (steps, other))
+            terms["barlow"] = recipe.loss.barlow * barlow_twins(*views)
+        if self.mean_teacher:
+            terms["consistency"] = self.mean_teacher(system, batch.frames, logits, done)
         return terms
+
+    def _supervised(
+        self, batch: Batch, received: Received, steps: Tensor, summary: Tensor | None, logits: Tensor
+    ) -> dict[str, Tensor]:
+        weights, scenes, (packets, length, _) = self.system.recipe.loss, len(batch.frames), steps.shape
+        masked = weights.selected_only and received.kept is not None
+        heard = _resample(received.kept, length) if masked else steps.new_ones(packets, length)  # type: ignore[arg-type]
+        strong = batch.strong.repeat_interleave(packets // scenes)
+
+        def by_packet(labels: Tensor) -> Tensor:
+            return labels.reshape(packets, -1, labels.shape[2])
+
+        def entropy(guess: Tensor, labels: Tensor) -> Tensor:
+            truth = functional.adaptive_avg_pool1d(by_packet(labels).mT, length).mT
+            return weighted_cross_entropy(guess, truth, heard * strong[:, None], positive=weights.positive)
+
+        if summary is None:
+            tags = self.class_pooling(*(t.reshape(scenes, -1, *t.shape[2:]) for t in (steps, logits, heard)))
+        else:
+            tags = self.system.head(summary).view(scenes, -1, logits.shape[2]).amax(1)
+        weak = batch.tagged & ~batch.strong
+        terms = {
+            "classes": entropy(logits, batch.classes),
+            "tags": weights.tags
+            * weighted_cross_entropy(tags, batch.classes.amax(1), weak, positive=weights.positive),
+        }
+        if weights.categories:
+            terms["categories"] = weights.categories * entropy(self.categories(steps), batch.categories)
+        if received.attention is not None:
+            present = _resample(by_packet(batch.categories).amax(-1), received.attention.shape[1])
+            terms["presence"] = weights.presence * presence_loss(received.attention, present, strong)
+        return terms
+
+
+def _mixed_up(batch: Batch, share: float) -> Batch:
+    """Only scenes that are labelled alike are mixed."""
+    alike = (batch.strong == batch.strong.roll(1)) & (batch.tagged == batch.tagged.roll(1))
+    frames, classes, categories = distortion.mixup(batch[:3], share * alike)
+    return batch._replace(frames=frames, classes=classes, categories=categories)

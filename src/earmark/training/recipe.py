@@ -13,18 +13,34 @@ from earmark.features import filterbank
 from earmark.settings import SensorSettings, parse, require
 
 SHIPPED = Path(__file__).parents[1] / "recipes"
-AT_MOST_ONE = ("blend", "dropout", "far_off", "learning_rate", "lost_packets")
+AT_MOST_ONE = ("blend", "dropout", "far_off", "learning_rate", "lost_packets", "mixup")
 
 
 @dataclass(frozen=True)
 class Network:
+    detector: str = "earmark"
+    narrowing: int = 1  # divides the published widths of the paper's networks
     channels: int = 64  # of the trunk's first stage
     width: int = 160  # of features and embeddings
     dropout: float = 0.1
 
     def __post_init__(self) -> None:
+        require(self.narrowing in (1, 2, 4, 8), "narrowing must be 1, 2, 4 or 8")
         require(self.channels > 0, "channels must be positive")
         require(self.width > 0 and self.width % 4 == 0, "width must be a positive multiple of 4")
+
+
+@dataclass(frozen=True)
+class Compression:
+    """earmark's own packet takes its settings from the sensor's."""
+
+    kind: str = "earmark"
+    share: float = 0.25  # of the spectrogram's cells
+    packet_bytes: int = 0  # a budget, met by earmark's quantiser and coder; 0 sends the cells as they are
+
+    def __post_init__(self) -> None:
+        require(self.share in (1, 0.5, 0.25, 0.125), "share must be 1, 0.5, 0.25 or 0.125")
+        require(self.packet_bytes == 0 or self.packet_bytes >= 80, "packet_bytes must be 0, or 80 or more")
 
 
 @dataclass(frozen=True)
@@ -36,6 +52,8 @@ class Distortion:
     masked_bands: int = 10
     masked_frames: int = 8
     lost_packets: float = 0.15
+    filter_db: float = 0.0  # FilterAugment's largest gain
+    mixup: float = 0.0  # the share of scenes that are mixed with another
 
 
 @dataclass(frozen=True)
@@ -44,6 +62,12 @@ class LossWeights:
     presence: float = 0.02  # SEDAC's w_s
     categories: float = 1.0  # naming every category, distractors too, makes richer embeddings
     teacher: float = 0.2
+    tags: float = 0.5  # on scenes that have weak labels alone
+    barlow: float = 0.0
+    consistency: float = 0.0  # with a mean teacher
+    mismatch: float = 0.1  # DeepCOD's and BottleFit's own loss
+    selected_only: bool = True  # frames that were not sent count for nothing
+    weak_only: bool = False  # ignore the labels' times
 
 
 @dataclass(frozen=True)
@@ -57,9 +81,11 @@ class Recipe:
     weight_decay: float = 0.05
     false_per_hour: float = 20.0  # the most that thresholds may leave in the quiet recordings
     freeze_trunk: bool = False
+    mixed_precision: bool = True  # where the hardware has bfloat16
     blend: float = 0.15  # the share of the model that --blend-with names
     sensor: SensorSettings = field(default_factory=SensorSettings)
     network: Network = field(default_factory=Network)
+    compressor: Compression = field(default_factory=Compression)
     variety: Variety = field(default_factory=Variety)
     distortion: Distortion = field(default_factory=Distortion)
     loss: LossWeights = field(default_factory=LossWeights)
@@ -74,6 +100,19 @@ class Recipe:
         require(self.seed < 2**32, f"seed must be below {2**32}")
         require(self.scenes * self.variety.sources >= 1, "scenes times sources must be 1 or more")
         filterbank(self.sensor)  # refuses empty bands
+        require(
+            self.network.detector == "earmark" or not self.freeze_trunk, "only earmark's detector has a trunk"
+        )
+
+    @property
+    def deployable(self) -> bool:
+        """Only earmark's own packet and detector run on sensors and gateways. The rest are experiments."""
+        return self.network.detector == self.compressor.kind == "earmark"
+
+    @property
+    def label_steps(self) -> int:
+        """In a window: at least as fine as any detector's scores."""
+        return max(32, self.sensor.frames // 2)
 
 
 def load_recipe(name_or_path: str) -> Recipe:

@@ -1,81 +1,88 @@
-"""Sensor and gateway as one differentiable whole, with the real quantiser between them."""
+"""Sensor and gateway as one differentiable whole: any compressor, any detector, and a linear head."""
 
-from typing import NamedTuple, Self
+from pathlib import Path
+from typing import Self, cast
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from earmark.arrays import Backend
 from earmark.features import LogMel
-from earmark.nets.context import LOOK_BACK, Context
+from earmark.nets.interface import Embedded, Received
 from earmark.nets.selector import TrainableSelector
-from earmark.nets.trunk import Trunk
 from earmark.sensor.quantiser import Quantiser
 from earmark.training import distortion
+from earmark.training.parts import build_compressor, build_detector
+from earmark.training.precision import mixed_precision
 from earmark.training.recipe import Recipe
 
 RARE = -4.0  # the logit that scores start from
 
 
-class Received(NamedTuple):
-    levels: Tensor  # (packets, frames, bands)
-    peaks: Tensor  # (packets,)
-    selected: Tensor  # (packets, blocks), as ones and zeros
-    attention: Tensor  # (packets, blocks)
-
-
 class System(nn.Module):
-    def __init__(self, recipe: Recipe, device: torch.device) -> None:
+    """`module` is a Python file with the classes of a researcher's own that the recipe names."""
+
+    def __init__(self, recipe: Recipe, device: torch.device, module: Path | None = None) -> None:
         super().__init__()
-        self.recipe, network = recipe, recipe.network
+        self.recipe, self.device, self.module = recipe, device, module
         self.log_mel = LogMel(recipe.sensor, Backend(torch, device))
-        self.quantiser = Quantiser(recipe.sensor, Backend(torch, device))
-        self.selector = TrainableSelector(recipe.sensor, device)
-        self.trunk = Trunk(recipe.sensor, channels=network.channels, width=network.width)
-        self.trunk.requires_grad_(not recipe.freeze_trunk)
-        self.context = Context(width=network.width, dropout=network.dropout)
-        self.head = nn.Linear(network.width, len(recipe.sounds.classes))
+        self._normalise = Quantiser(recipe.sensor, Backend(torch, device)).normalise
+        self.detector = build_detector(recipe, module)
+        self.compressor = build_compressor(recipe, self.detector, device, module)
+        self.head = nn.Linear(self.detector.width, len(recipe.sounds.classes))
         nn.init.constant_(self.head.bias, RARE)
+        if recipe.freeze_trunk:
+            self.trunk.requires_grad_(False)
         self.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    @property
+    def selector(self) -> TrainableSelector:
+        return cast(TrainableSelector, self.compressor.selector)
+
+    @property
+    def trunk(self) -> nn.Module:
+        return self.detector.get_submodule("trunk")
+
+    @property
+    def context(self) -> nn.Module:
+        return self.detector.get_submodule("context")
+
+    @property
+    def stored(self) -> nn.Module:
+        """earmark's own parts, under the names that their weights have in a model file."""
+        return nn.ModuleDict({name: getattr(self, name) for name in ("selector", "trunk", "context", "head")})
 
     def train(self, mode: bool = True) -> Self:
         super().train(mode)
-        self.trunk.train(mode and not self.recipe.freeze_trunk)  # or batch norm would still drift
+        if self.recipe.freeze_trunk:
+            self.trunk.eval()  # or batch norm would still drift
         return self
 
-    def send(self, samples: Tensor) -> Received:
-        """(scenes, samples) through the sensor and back out of the packets."""
+    def hear(self, samples: Tensor) -> Tensor:
+        """(scenes, samples) to log-mel frames (scenes, frames, bands)."""
         sensor = self.recipe.sensor
-        frames = self.log_mel(samples.reshape(-1, sensor.window))
+        frames: Tensor = self.log_mel(samples.reshape(-1, sensor.window))
+        return frames.view(len(samples), -1, sensor.bands)
+
+    def compress(self, frames: Tensor) -> Received:
+        """Through the sensor and back out of the packets."""
+        sensor = self.recipe.sensor
         if self.training:
-            by_scene = frames.view(len(samples), -1, sensor.bands)
-            frames = distortion.reshape_spectrum(by_scene, self.recipe.distortion).view_as(frames)
-        peaks, levels = self.quantiser.normalise(frames)
-        selected, attention = self.selector(levels)
-        restored = self.quantiser.restore(self.quantiser.quantise(peaks, levels, selected))
-        # Top-k has no gradient. This term is zero, but tells the selector where the lost detail was missed.
-        rivalry = attention - attention.mean(1, keepdim=True)
-        nudge = (rivalry - rivalry.detach()).repeat_interleave(sensor.block, 1)[:, :, None]
-        return Received(restored + nudge * (levels - restored), peaks, selected.float(), attention)
+            frames = distortion.reshape_spectrum(frames, self.recipe.distortion)
+        received: Received = self.compressor(*self._normalise(frames.view(-1, sensor.frames, sensor.bands)))
+        return received
+
+    def send(self, samples: Tensor) -> Received:
+        return self.compress(self.hear(samples))
+
+    def detect(self, received: Received, *, scenes: int) -> Embedded:
+        """Each scene's packets are in order."""
+        if self.training:
+            received = received._replace(levels=distortion.mask(received.levels, self.recipe.distortion))
+        with mixed_precision(self.device, self.recipe.mixed_precision):
+            steps, summary = self.detector(received, scenes=scenes)
+        return Embedded(steps.float(), None if summary is None else summary.float())
 
     def embed(self, received: Received, *, scenes: int) -> Tensor:
-        """(packets, steps, width). Each scene's packets are in order."""
-        levels, settings = received.levels, self.recipe.distortion
-        with torch.autocast(levels.device.type, torch.bfloat16):
-            features = self.trunk(
-                distortion.mask(levels, settings) if self.training else levels, received.selected
-            )
-            features, peaks = _with_past(features, scenes, 0), _with_past(received.peaks, scenes, -1)
-            if self.training:
-                peaks[:, :-1].masked_fill_(torch.rand_like(peaks[:, :-1]) < settings.lost_packets, -1)
-            embeddings: Tensor = self.context(features, peaks)
-        return embeddings.float()
-
-
-def _with_past(values: Tensor, scenes: int, missing: float) -> Tensor:
-    """(packets, ...) to (packets, LOOK_BACK + 1, ...)."""
-    by_scene = torch.unflatten(values, 0, (scenes, -1))
-    padded = functional.pad(by_scene, (0, 0) * (values.ndim - 1) + (LOOK_BACK, 0), value=missing)
-    windows = by_scene.shape[1]
-    return torch.stack([padded[:, at : at + windows] for at in range(LOOK_BACK + 1)], 2).flatten(0, 1)
+        """(packets, steps, width)."""
+        return self.detect(received, scenes=scenes).steps

@@ -1,0 +1,88 @@
+"""Builds the compressor and the detector that a recipe names."""
+
+import runpy
+from pathlib import Path
+from typing import TypeVar
+
+import torch
+
+from earmark.errors import EarmarkError
+from earmark.nets.compressors import learned, selective
+from earmark.nets.compressors.packet import Packet
+from earmark.nets.detectors.conformer import ConformerSed
+from earmark.nets.detectors.fdy_crnn import FdyCrnn
+from earmark.nets.detectors.local import Local
+from earmark.nets.detectors.paper import PaperDetector
+from earmark.nets.detectors.split import TrunkAndContext
+from earmark.nets.interface import Compressor, Detector
+from earmark.training.recipe import Recipe
+
+Part = TypeVar("Part", Compressor, Detector)
+
+SELECTIVE = {
+    "sedac": selective.Sedac,
+    "loudest": selective.Loudest,
+    "even": selective.Even,
+    "random": selective.Random,
+    "gate": selective.Gate,
+    "denoised-gate": selective.DenoisedGate,
+}
+COMPRESSORS = ("earmark", "none", *SELECTIVE, "deepcod", "bottlefit")
+DETECTORS = ("earmark", "fdy-crnn", "conformer", "local")
+
+
+def build_detector(recipe: Recipe, module: Path | None) -> Detector:
+    sensor, network = recipe.sensor, recipe.network
+    match network.detector:
+        case "earmark":
+            return TrunkAndContext(
+                sensor,
+                channels=network.channels,
+                width=network.width,
+                dropout=network.dropout,
+                lost_packets=recipe.distortion.lost_packets,
+            )
+        case "fdy-crnn":
+            return FdyCrnn(sensor, narrowing=network.narrowing, dropout=network.dropout)
+        case "conformer":
+            return ConformerSed(sensor, narrowing=network.narrowing, dropout=network.dropout)
+        case "local":
+            return Local(sensor)
+    return _own(Detector, network.detector, DETECTORS, recipe, module)
+
+
+def build_compressor(
+    recipe: Recipe, detector: Detector, device: torch.device, module: Path | None
+) -> Compressor:
+    sensor, kind = recipe.sensor, recipe.compressor.kind
+    share, size = recipe.compressor.share, recipe.compressor.packet_bytes
+    match kind:
+        case "earmark":
+            return Packet(sensor, device)
+        case "none":
+            return selective.Even(sensor, device, share=1, packet_bytes=size)
+        case _ if kind in SELECTIVE:
+            return SELECTIVE[kind](sensor, device, share=share, packet_bytes=size)
+        case "deepcod":
+            narrowing = recipe.network.narrowing
+            return learned.DeepCod(sensor, device, share=share, packet_bytes=size, narrowing=narrowing)
+        case "bottlefit":
+            if not isinstance(detector, PaperDetector):
+                raise EarmarkError("bottlefit replaces the first blocks of fdy-crnn, conformer or local")
+            return learned.BottleFit(sensor, device, share=share, packet_bytes=size, detector=detector)
+    return _own(Compressor, kind, COMPRESSORS, recipe, module)
+
+
+def _own(base: type[Part], name: str, ours: tuple[str, ...], recipe: Recipe, module: Path | None) -> Part:
+    """Code runs only from a file that the user names, never from a name in a recipe or in saved weights."""
+    kind = base.__name__.lower()
+    if not module:
+        raise EarmarkError(
+            f"no {kind} is called {name!r}: choose {', '.join(ours)}, or give --module for a class of your own"
+        )
+    found = runpy.run_path(str(module)).get(name)
+    if not (isinstance(found, type) and issubclass(found, base)):
+        raise EarmarkError(
+            f"{module}: has no subclass of earmark.nets.interface.{base.__name__} called {name!r}"
+        )
+    return found(recipe.sensor)
