@@ -9,7 +9,8 @@ import torch
 from earmark import Detector, Sensor
 from earmark.data.activity import activity
 from earmark.detector.networks import networks_of
-from earmark.training.objective import Objective, weighted_cross_entropy
+from earmark.training.losses import weighted_cross_entropy
+from earmark.training.objective import Objective
 from earmark.training.recipe import load_recipe
 from earmark.training.system import System
 
@@ -35,7 +36,7 @@ def test_labels_lie_where_the_sound_is(mix):
 
 def test_torch_and_the_shipped_halves_agree(model, alarm):
     system = System(load_recipe("home20"), CPU).eval()
-    system.load_state_dict(safetensors.torch.load(model.trainable))
+    system.stored.load_state_dict(safetensors.torch.load(model.trainable))
     with torch.no_grad():
         received = system.send(torch.tensor(alarm[None, :160000]))
         scores = system.head(system.embed(received, scenes=1)).sigmoid().numpy()

@@ -34,7 +34,7 @@ class Ancestry:
             for name, values in weights.items():
                 if values.is_floating_point() and not name.startswith("selector"):
                     weights[name] = values.float().lerp(other[name].float(), system.recipe.blend)
-        system.load_state_dict(weights)
+        system.stored.load_state_dict(weights)
         system.selector.requires_grad_(self.new_sensor_half)
 
 
@@ -43,6 +43,6 @@ def _weights(model: Model, system: System) -> dict[str, Tensor]:
     weights = safetensors.torch.load(model.trainable)
     if model.labels != list(system.recipe.sounds.classes):
         weights |= {f"head.{name}": values.cpu() for name, values in system.head.state_dict().items()}
-    if {k: v.shape for k, v in weights.items()} != {k: v.shape for k, v in system.state_dict().items()}:
+    if {k: v.shape for k, v in weights.items()} != {k: v.shape for k, v in system.stored.state_dict().items()}:
         raise EarmarkError(f"{model.manifest.name}: its networks differ in size from the recipe's")
     return weights

@@ -17,7 +17,8 @@ from torch import Tensor, nn
 
 from earmark.bundle import Manifest, Model
 from earmark.nets.context import LOOK_BACK
-from earmark.training.system import Received, System
+from earmark.nets.interface import Received
+from earmark.training.system import System
 
 UNTUNED_THRESHOLD = 0.7
 
@@ -30,7 +31,7 @@ def export(system: System, examples: Received, *, name: str) -> Model:
     trunk, context = (
         copy.deepcopy(net).cpu().eval().half().float() for net in (system.trunk, system.context)
     )
-    weights = {name: value.cpu().contiguous() for name, value in system.state_dict().items()}
+    weights = {name: value.cpu().contiguous() for name, value in system.stored.state_dict().items()}
     halved = {
         name: w.half() if name.startswith(("trunk", "context")) and w.ndim else w
         for name, w in weights.items()
