@@ -1,9 +1,7 @@
 """One job for each file, on all cores. A file that fails is reported, and the rest are still done."""
 
-import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -20,12 +18,9 @@ class Batch(Generic[Result]):
 
     def __iter__(self) -> Iterator[tuple[Path, Result]]:
         """In the order of the paths."""
-        workers, attempt = min(_cores(), len(self._paths)), partial(_attempt, self._job)
-        outcomes: Iterator[Result | EarmarkError] = map(attempt, self._paths)
-        if workers > 1:
-            from earmark.cli.workers import spread  # slow to import
+        from earmark.workers import each  # slow to import
 
-            outcomes = spread(attempt, self._paths, workers)
+        outcomes = each(self._job, self._paths)
         for done, (path, outcome) in enumerate(zip(self._paths, outcomes, strict=True), start=1):
             _show_progress("")
             if isinstance(outcome, EarmarkError):
@@ -39,14 +34,3 @@ class Batch(Generic[Result]):
 def _show_progress(text: str) -> None:
     if sys.stderr.isatty():
         print(f"\r\x1b[K{text}", end="", file=sys.stderr, flush=True)
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-
-
-def _attempt(job: Callable[[Path], Result], path: Path) -> Result | EarmarkError:
-    try:
-        return job(path)
-    except EarmarkError as error:
-        return error

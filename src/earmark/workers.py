@@ -1,11 +1,13 @@
 """Worker processes. When one is killed, the standard library's pools hang or give up every file."""
 
+import os
 import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from itertools import islice
-from multiprocessing import Pipe, Process, parent_process
+from multiprocessing import Pipe, Process, current_process, parent_process
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from typing import TypeVar
@@ -13,6 +15,31 @@ from typing import TypeVar
 from earmark.errors import EarmarkError
 
 Result = TypeVar("Result")
+
+
+def each(job: Callable[[Path], Result], paths: Sequence[Path]) -> Iterator[Result | EarmarkError]:
+    """Each path's result or error, in order, from all cores."""
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    workers, attempt = min(cores, len(paths)), partial(_attempt, job)
+    alone = workers < 2 or current_process().daemon  # a worker may have none of its own
+    return map(attempt, paths) if alone else spread(attempt, paths, workers)
+
+
+def on_each(
+    job: Callable[[Path], Result], paths: Sequence[Path], title: str
+) -> dict[Path, Result | EarmarkError]:
+    """As `each`, with a progress bar."""
+    from tqdm import tqdm  # slow to import
+
+    outcomes = tqdm(each(job, paths), title, len(paths), unit="file", disable=None, leave=False)
+    return dict(zip(paths, outcomes, strict=True))
+
+
+def _attempt(job: Callable[[Path], Result], path: Path) -> Result | EarmarkError:
+    try:
+        return job(path)
+    except EarmarkError as error:
+        return error
 
 
 def spread(
