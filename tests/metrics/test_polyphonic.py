@@ -9,7 +9,7 @@ from sed_scores_eval.base_modules.scores import create_score_dataframe
 
 from earmark.errors import EarmarkError
 from earmark.events import Event
-from earmark.metrics import PSDS1, PSDS2, psds
+from earmark.metrics import PSDS1, PSDS2, Tracks, psds
 
 LABELS = ["cat", "dog", "tap"]
 DOG = {"x": [Event(1, 3, "dog")]}
@@ -18,7 +18,7 @@ each_scenario = pytest.mark.parametrize("scenario", [PSDS1, PSDS2])
 
 def dog_psds(truth, scores, *, seconds=72.0, scenario=PSDS1):
     track = np.array(scores, float)[:, None]
-    return psds(truth, {"x": track}, ["dog"], {"x": seconds}, scenario, step_seconds=1)
+    return psds(truth, Tracks.even(["dog"], {"x": track}, 1), {"x": seconds}, scenario)
 
 
 def random_case(seed, *, step, decimals):
@@ -56,7 +56,7 @@ def check_against_sed_scores_eval(truth, tracks, durations, scenario, step):
         alpha_st=scenario.unevenness_cost,
         max_efpr=scenario.max_false_per_hour,
     )
-    ours = psds(truth, tracks, LABELS, durations, scenario, step_seconds=step)
+    ours = psds(truth, Tracks.even(LABELS, tracks, step), durations, scenario)
     assert ours.overall == pytest.approx(overall, abs=1e-9)
     assert ours.classes == pytest.approx(classes, abs=1e-9)
     return overall
@@ -95,7 +95,7 @@ def test_scores_past_the_end_of_the_file_are_ignored():
 @each_scenario
 def test_a_column_without_truth_is_left_out(scenario):
     track = np.array([[1, 0], [0, 1], [0, 1], [1, 0]], np.float32)
-    assert psds(DOG, {"x": track}, ["cat", "dog"], {"x": 4}, scenario, step_seconds=1) == (1, {"dog": 1})
+    assert psds(DOG, Tracks.even(["cat", "dog"], {"x": track}, 1), {"x": 4}, scenario) == (1, {"dog": 1})
 
 
 @each_scenario

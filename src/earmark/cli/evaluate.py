@@ -49,7 +49,7 @@ def tabulate(report: "Report") -> str:
         rows.append((printable(label), cells))
     width = max(len(label) for label, _ in rows)
     lines = [f"{label:<{width}}" + "".join(f"{cell:>12}" for cell in cells) for label, cells in rows]
-    lines += ["", describe(report.traffic)]
+    lines += ["", describe(report.traffic)] if report.traffic else []
     if "false_seconds" in report.overall:
         lines.append(f"false events in quiet/ last {report.overall['false_seconds']:.1f} s in all")
     return "\n".join(lines)

@@ -1,12 +1,14 @@
 """Strong labels in DCASE's format."""
 
 import unicodedata
+from collections.abc import Iterable
 from pathlib import Path
 
 from earmark.data.tables import Row, read_table
-from earmark.events import Event
+from earmark.events import Event, Seconds
 
 STRONG = ("filename", "onset", "offset", "event_label")
+OVERRUN: Seconds = 10  # published labels do run a little past the end of their files
 
 
 def read_labels(path: str | Path) -> dict[str, list[Event]]:
@@ -26,6 +28,14 @@ def read_event(row: Row) -> Event | None:
     if offset < onset:
         raise row.error(f"offset {row['offset']} is before onset {row['onset']}")
     return Event(onset, offset, row.text("event_label"))
+
+
+def overrun(events: Iterable[Event], seconds: Seconds, slack: Seconds = OVERRUN) -> str | None:
+    """What is wrong, if the events end long after their file."""
+    last = max((event.offset for event in events), default=0)
+    if last > seconds + slack:
+        return f"lasts {seconds:g} s, but has a label up to {last:g}; onsets and offsets are in seconds"
+    return None
 
 
 def letters(label: str) -> str:

@@ -60,15 +60,16 @@ def find_tables(folder: Path, *, below: bool = False) -> list[Path]:
     return sorted(folder.glob("**/" * below + "[!.~]*.[cCtT][sS][vV]"))
 
 
-def read_table(path: str | Path, required: Sequence[str], optional: Sequence[str] = ()) -> list[Row]:
+def read_table(path: str | Path, required: Sequence[str], optional: Sequence[str] | None = ()) -> list[Row]:
     """Read the named columns, given in lower case, from a UTF-8 table of at most `MAX_BYTES`.
 
     Tabs, commas or semicolons part the cells. Empty rows and whatever stands above the header are skipped.
+    With `optional=None`, every column that has a name is read.
     """
     path = Path(path)
     lines = read_lines(path)
     header_line, delimiter, names = _find_header(path, lines, required)
-    wanted = [*required, *optional]
+    wanted = [*required, *optional] if optional is not None else list(filter(None, names))
     for name in wanted:
         if names.count(name) > 1:
             raise EarmarkError(f"{path}: line {header_line}: more than one column is named {name}")

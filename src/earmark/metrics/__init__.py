@@ -3,5 +3,17 @@
 from earmark.metrics.f1 import event_f1, hit_f1, segment_f1
 from earmark.metrics.polyphonic import PSDS1, PSDS2, Psds, Scenario, psds
 from earmark.metrics.spans import Events
+from earmark.metrics.timeline import Tracks
 
-__all__ = ["PSDS1", "PSDS2", "Events", "Psds", "Scenario", "event_f1", "hit_f1", "psds", "segment_f1"]
+__all__ = [
+    "PSDS1",
+    "PSDS2",
+    "Events",
+    "Psds",
+    "Scenario",
+    "Tracks",
+    "event_f1",
+    "hit_f1",
+    "psds",
+    "segment_f1",
+]

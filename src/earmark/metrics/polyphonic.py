@@ -1,6 +1,6 @@
 """The polyphonic sound detection score (Bilen and others, 2020), over all thresholds (Ebbers, 2022)."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -35,26 +35,18 @@ class Psds(NamedTuple):
     classes: dict[str, float]
 
 
-def psds(
-    truth: Events,
-    tracks: Tracks,
-    labels: Sequence[str],
-    durations: Mapping[str, float],
-    scenario: Scenario,
-    *,
-    step_seconds: float,
-) -> Psds:
+def psds(truth: Events, tracks: Tracks, durations: Mapping[str, float], scenario: Scenario) -> Psds:
     """The area under recall against false detections an hour, from 0 to 1, for the classes in the truth.
 
-    `labels` names the columns of `tracks`. A column with no truth is left out, and a class with no column
-    scores 0. Events of one class that overlap or touch are merged, and those of no length are dropped.
+    A column of `tracks` with no truth is left out, and a class with no column scores 0. Events of one class
+    that overlap or touch are merged, and those of no length are dropped.
     """
-    timeline = lay_out(truth, tracks, durations, classes=len(labels), step_seconds=step_seconds)
+    timeline = lay_out(truth, tracks, durations)
     if not timeline.events:
         return Psds(0.0, {})
-    seconds = sum(durations[name] for name in tracks)
+    seconds = sum(durations[name] for name in truth)
     covered = {label: timeline.covered(label) for label in timeline.events}
-    columns = dict(zip(labels, timeline.scores.T, strict=True))
+    columns = dict(zip(tracks.labels, timeline.scores.T, strict=True))
 
     curves = []
     for label, events in timeline.events.items():

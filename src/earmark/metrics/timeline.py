@@ -1,6 +1,6 @@
 """All files laid end to end, so that a class is one array however many files there are."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +11,29 @@ from earmark.errors import EarmarkError
 from earmark.metrics.spans import Events, by_class, merge
 from earmark.metrics.sweep import Floats
 
-Tracks = Mapping[str, NDArray[np.floating[Any]]]  # file name -> (steps, classes)
+Scores = NDArray[np.floating[Any]]  # (steps, classes)
+
+
+@dataclass(frozen=True)
+class Tracks:
+    """A system's scores over time, by file name."""
+
+    labels: Sequence[str]
+    scores: Mapping[str, Scores]
+    edges: Mapping[str, Floats]  # (steps + 1,) seconds
+
+    @classmethod
+    def even(cls, labels: Sequence[str], scores: Mapping[str, Scores], step_seconds: float) -> "Tracks":
+        edges = {name: np.linspace(0, len(s) * step_seconds, len(s) + 1) for name, s in scores.items()}
+        return cls(labels, scores, edges)
+
+    def within(self, name: str, seconds: float) -> tuple[Scores, Floats]:
+        """A file's scores and edges, without those past its end, which come from padding."""
+        scores, edges = self.scores[name], self.edges[name]
+        if scores.shape[1:] != (len(self.labels),) or not np.isfinite(scores).all():
+            raise ValueError(f"{name}: scores must be finite and of shape (steps, {len(self.labels)})")
+        steps = np.count_nonzero(edges[:-1].round(6) < round(seconds, 6))
+        return scores[:steps], np.minimum(edges[: steps + 1], seconds)
 
 
 @dataclass(frozen=True)
@@ -28,23 +50,18 @@ class Timeline:
         return np.interp(self.edges, events.ravel(), np.column_stack([after - lengths, after]).ravel())
 
 
-def lay_out(
-    truth: Events, tracks: Tracks, durations: Mapping[str, float], *, classes: int, step_seconds: float
-) -> Timeline:
-    """Join the files. Scores past a file's end, which come from padding, are cut off."""
-    if unscored := truth.keys() - tracks.keys():
+def lay_out(truth: Events, tracks: Tracks, durations: Mapping[str, float]) -> Timeline:
+    """Join the files that the truth lists."""
+    if unscored := truth.keys() - tracks.scores.keys():
         raise EarmarkError(f"{min(unscored)}: has labels but no scores")
-    gap = np.full((1, classes), -np.inf)
+    gap = np.full((1, len(tracks.labels)), -np.inf)
     scores, edges, starts, now = [gap], [np.array([-1.0])], {}, 0.0
-    for name, track in tracks.items():
-        if track.ndim != 2 or track.shape[1] != classes or not np.isfinite(track).all():
-            raise ValueError(f"{name}: scores must be finite and of shape (steps, {classes})")
-        times = np.arange(len(track) + 1) * step_seconds
-        steps = np.count_nonzero(times[:-1].round(6) < round(durations[name], 6))
-        scores += [track[:steps], gap]
-        edges.append(now + np.minimum(times[: steps + 1], durations[name]))
+    for name in truth:
+        track, times = tracks.within(name, durations[name])
+        scores += [track, gap]
+        edges.append(now + times)
         starts[name] = now
-        now += 1 + max([durations[name], *(event.offset for event in truth.get(name, ()))])
+        now += 1 + max([durations[name], *(event.offset for event in truth[name])])
 
     events = {}
     for label, files in sorted(by_class(truth).items()):

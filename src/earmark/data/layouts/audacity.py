@@ -28,7 +28,7 @@ def read(folder: Path) -> Corpus | None:
     for path, track in tracks.items():
         name = path.relative_to(folder).as_posix()
         try:
-            recordings.append(Recording(path, name, name, track and read_track(track), table=track))
+            recordings.append(Recording(path, name, name, read_track(track) if track else None, table=track))
         except EarmarkError as error:
             problems.append(Problem.of("mislabelled", track or path, error))
         if not track:

@@ -34,13 +34,16 @@ def read_soundscapes(folder: Path) -> Corpus | None:
 
 
 def read_desed(folder: Path) -> Corpus | None:
-    """Every list below a `metadata/`, each with the folder of audio that holds its files."""
+    """Every list below a `metadata/`."""
     roots = [root for depth in range(4) for root in folder.glob("[!.]*/" * depth + "metadata")]
     tables = [table for root in roots for table in find_tables(root, below=True)]
     tables = tables or [table for table in find_tables(folder) if table.stem.lower() in DESED_LISTS]
     tables = [table for table in tables if "duration" not in table.stem.lower()]
-    if not tables:
-        return None
+    return read_lists(tables, folder) if tables else None
+
+
+def read_lists(tables: Iterable[Path], folder: Path) -> Corpus:
+    """Each list goes with whichever folder of audio below `folder` holds its files."""
     homes = defaultdict(list)
     for path in audio_in(folder):
         homes[path.name].append(path.parent)

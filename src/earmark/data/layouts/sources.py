@@ -3,9 +3,10 @@
 import hashlib
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain
 
 from earmark.data.labels import letters
 from earmark.data.layouts.recording import Recording
@@ -31,11 +32,23 @@ def named_source(recording: Recording) -> str | None:
 def with_sources(recordings: Sequence[Recording]) -> list[Recording]:
     """Evident cuts of one take share a source, and so do files with the same bytes."""
     takes = _numbered_takes(recordings)
-    sources = [named_source(r) or takes.get(r.name) or r.name for r in recordings]
-    for copies in _copies(recordings):
-        joined = {sources[index] for index in copies}
-        sources = [min(joined) if source in joined else source for source in sources]
-    return [replace(r, source=source) for r, source in zip(recordings, sources, strict=True)]
+    named = [replace(r, source=named_source(r) or takes.get(r.name) or r.name) for r in recordings]
+    return joined(named, _copies(named))
+
+
+def joined(recordings: Sequence[Recording], groups: Iterable[Sequence[Recording]]) -> list[Recording]:
+    """With one source for each group, and for whatever shares a source with any of its members."""
+    merged: dict[str, str] = {}
+
+    def root(source: str) -> str:
+        while source in merged:
+            source = merged[source]
+        return source
+
+    for group in groups:
+        first, *others = sorted({root(recording.source) for recording in group})
+        merged |= dict.fromkeys(others, first)
+    return [replace(r, source=root(r.source)) if r.source in merged else r for r in recordings]
 
 
 def _numbered_takes(recordings: Sequence[Recording]) -> dict[str, str]:
@@ -46,7 +59,7 @@ def _numbered_takes(recordings: Sequence[Recording]) -> dict[str, str]:
         counted = match and letters(match[1]) != letters(recording.path.parent.name)
         stem = match[1] if match and counted else recording.path.name
         by_folder[recording.name.rpartition("/")[0]][recording.name] = stem
-    takes = {}
+    takes: dict[str, str] = {}
     for folder, stems in by_folder.items():
         sizes = Counter(stems.values())
         if len(sizes) >= FEWEST_TAKES:
@@ -55,19 +68,19 @@ def _numbered_takes(recordings: Sequence[Recording]) -> dict[str, str]:
     return takes
 
 
-def _copies(recordings: Sequence[Recording]) -> list[list[int]]:
+def _copies(recordings: Sequence[Recording]) -> list[list[Recording]]:
     """Hours of audio need not be read: only files that begin alike are read to their ends."""
-    groups = [list(range(len(recordings)))]
+    groups = [list(recordings)]
     for whole in (False, True):
         alike = defaultdict(list)
-        for index in (index for group in groups for index in group):
-            path = recordings[index].path
+        for recording in chain.from_iterable(groups):
+            path = recording.path
             with suppress(OSError):  # whoever reads its sound reports it
                 if path.is_file() and (size := path.stat().st_size):
                     with path.open("rb") as file:
                         digest = (
                             hashlib.file_digest(file, "sha256") if whole else hashlib.sha256(file.read(2**14))
                         )
-                    alike[size, digest.digest()].append(index)
+                    alike[size, digest.digest()].append(recording)
         groups = [group for group in alike.values() if len(group) > 1]
     return groups

@@ -1,0 +1,64 @@
+"""From what a system found to its scores. Nothing here knows what the system is."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from statistics import fmean
+from typing import NamedTuple
+
+from earmark import metrics
+from earmark.events import Seconds
+from earmark.metrics import Events, Tracks
+from earmark.offline import Traffic
+
+
+class Predictions(NamedTuple):
+    """By file name."""
+
+    found: Events
+    tracks: Tracks | None
+    durations: Mapping[str, Seconds]
+    traffic: Traffic | None = None
+
+    @property
+    def labels(self) -> list[str]:
+        found = {event.label for events in self.found.values() for event in events}
+        return list(self.tracks.labels) if self.tracks else sorted(found)
+
+
+@dataclass(frozen=True)
+class Report:
+    overall: dict[str, float]
+    classes: dict[str, dict[str, float]]
+    traffic: Traffic | None = None
+
+
+def score(
+    truth: Events,
+    found: Events,
+    tracks: Tracks | None,
+    durations: Mapping[str, Seconds],
+    *,
+    quiet: Collection[str] = (),
+) -> Report:
+    """F1 and, given tracks, PSDS cover the truth's files and classes. False events are those in `quiet`."""
+    claimed = {name: found.get(name, ()) for name in truth}
+    by_class = {
+        f1.__name__: f1(truth, claimed) for f1 in (metrics.segment_f1, metrics.hit_f1, metrics.event_f1)
+    }
+    overall = {name: fmean(scores.values()) for name, scores in by_class.items()}
+    if tracks:
+        for name, scenario in (("psds1", metrics.PSDS1), ("psds2", metrics.PSDS2)):
+            overall[name], by_class[name] = metrics.psds(truth, tracks, durations, scenario)
+    if quiet:
+        hours = sum(durations[name] for name in quiet) / 3600
+        false = [event for name in quiet for event in found.get(name, ())]
+        counts = Counter(event.label for event in false)
+        known = {*counts, *(tracks.labels if tracks else by_class["hit_f1"])}
+        by_class["false_per_hour"] = {label: counts[label] / hours for label in known}
+        overall["false_per_hour"] = len(false) / hours
+        overall["false_seconds"] = sum(event.offset - event.onset for event in false)
+    labels = sorted({label for scores in by_class.values() for label in scores})
+    return Report(
+        overall, {label: {n: s[label] for n, s in by_class.items() if label in s} for label in labels}
+    )
