@@ -1,13 +1,14 @@
 """Labelled packets that a model carries from training, so that it can learn more without the recordings."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
 
-from earmark.bundle import DAMAGE, Model
+from earmark.archive import DAMAGE
+from earmark.bundle import Model
 from earmark.errors import EarmarkError
 from earmark.sensor import payload
 from earmark.sensor.quantiser import Sketch
@@ -21,7 +22,6 @@ class Memory:
     """Scenes of a few windows in a row, in no order. Nothing that a home hears is ever added."""
 
     payloads: NDArray[np.uint8]  # (scenes, windows, bytes), padded
-    sizes: NDArray[np.uint8]  # (scenes, windows)
     categories: Flags  # (scenes, windows, steps, categories): the sounds in the foreground
     class_of_category: Flags  # (categories, classes): the classes that were trained, which come first
 
@@ -43,8 +43,7 @@ class Memory:
         return len(self.payloads)
 
     def __getitem__(self, scenes: slice | NDArray[np.intp]) -> Self:
-        by_scene = (getattr(self, field.name)[scenes] for field in fields(self)[:-1])
-        return type(self)(*by_scene, self.class_of_category)
+        return replace(self, payloads=self.payloads[scenes], categories=self.categories[scenes])
 
     @property
     def classes(self) -> Flags:
@@ -53,5 +52,4 @@ class Memory:
 
     def sketch(self, settings: SensorSettings) -> Sketch:
         """Of every window, scene after scene."""
-        rows = zip(self.payloads.reshape(self.sizes.size, -1), self.sizes.flat, strict=True)
-        return payload.unpack([row[:size].tobytes() for row, size in rows], settings)
+        return payload.unpack([row.tobytes() for scene in self.payloads for row in scene], settings)

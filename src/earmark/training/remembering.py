@@ -25,7 +25,6 @@ def remember(model: Model, mix: Mixer, bank: Bank, *, scenes: int = SCENES) -> M
     padded = np.frombuffer(b"".join(payload.ljust(size, b"\0") for payload in payloads), np.uint8)
     memory = Memory(
         padded.reshape(scenes, windows, size),
-        np.array([len(payload) for payload in payloads], np.uint8).reshape(scenes, windows),
         np.concatenate(categories).reshape(scenes, windows, -1, len(bank.class_of_category)),
         bank.class_of_category.cpu().numpy() > 0,
     )
