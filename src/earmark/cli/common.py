@@ -2,9 +2,11 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from earmark.errors import printable
+from earmark.errors import EarmarkError, printable
 
 
 def add_model(parser: ArgumentParser) -> None:
@@ -26,6 +28,24 @@ def data_folder(arguments: Namespace) -> Path:
 
     given: Path | None = arguments.data
     return given or user_data_path("earmark", appauthor=False)
+
+
+@contextmanager
+def needing_torch(work: str) -> Iterator[None]:
+    """Around the imports that only the `train` extra satisfies."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise EarmarkError(f'{work} needs {error.name}: in a clone, run pip install ".[train]"') from error
+
+
+def table(rows: Iterable[Iterable[object]]) -> str:
+    """The first column is flush left, and the others flush right."""
+    lines = [[printable(str(cell)) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return "\n".join(
+        "  ".join([line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:])]) for line in lines
+    )
 
 
 def complain(message: object) -> None:
