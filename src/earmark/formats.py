@@ -14,6 +14,11 @@ FORMATS = ("table", "tsv", "jsonl", "audacity")
 COLUMNS = ("filename", "onset", "offset", "event_label", "score")
 
 
+def path_cell(filename: str) -> str:
+    """With ./ in front it is the same file, and no spreadsheet takes it for a formula."""
+    return "./" * filename.startswith(("=", "+", "-", "@")) + printable(filename)
+
+
 class EventWriter:
     def __init__(self, out: TextIO, form: str) -> None:
         self._out, self._form = out, form
@@ -24,8 +29,7 @@ class EventWriter:
     def write(self, filename: str, events: Iterable["Event"]) -> None:
         rows = [(event.onset, event.offset, event.label, event.score) for event in events]
         if self._form == "tsv":
-            # With ./ in front it is the same file, and no spreadsheet takes it for a formula.
-            name = "./" * filename.startswith(("=", "+", "-", "@")) + printable(filename)
+            name = path_cell(filename)
             self._rows.writerows(
                 (name, f"{on:.3f}", f"{off:.3f}", label, score) for on, off, label, score in rows
             )
