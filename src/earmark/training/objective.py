@@ -39,6 +39,7 @@ class Objective(nn.Module):
         self.categories = nn.Linear(width, len(recipe.sounds.categories))
         nn.init.constant_(self.categories.bias, RARE)
         self.class_pooling = AttentionPooling(width, len(recipe.sounds.classes))
+        self.category_pooling = AttentionPooling(width, len(recipe.sounds.categories))
         self.imitation = Imitation(width)
         self.projector = Projector(width) if recipe.loss.barlow else None
         self.mean_teacher = MeanTeacher(system) if recipe.loss.consistency else None
@@ -97,18 +98,24 @@ class Objective(nn.Module):
             truth = functional.adaptive_avg_pool1d(by_packet(labels).mT, length).mT
             return weighted_cross_entropy(guess, truth, heard * strong[:, None], positive=weights.positive)
 
-        if summary is None:
-            tags = self.class_pooling(*(t.reshape(scenes, -1, *t.shape[2:]) for t in (steps, logits, heard)))
-        else:
-            tags = self.system.head(summary).view(scenes, -1, logits.shape[2]).amax(1)
-        weak = batch.tagged & ~batch.strong
+        def weak_entropy(guess: Tensor, head: nn.Module, pooling: nn.Module, labels: Tensor) -> Tensor:
+            """Pooling teaches the steps where a sound is, which a tag token alone would not."""
+            tags = [pooling(*(t.reshape(scenes, -1, *t.shape[2:]) for t in (steps, guess, heard)))]
+            if summary is not None:
+                tags.append(head(summary).view(scenes, -1, guess.shape[2]).amax(1))
+            weak = (batch.tagged & ~batch.strong).expand(len(tags), -1)
+            return weighted_cross_entropy(torch.stack(tags), labels.amax(1), weak, positive=weights.positive)
+
         terms = {
             "classes": entropy(logits, batch.classes),
-            "tags": weights.tags
-            * weighted_cross_entropy(tags, batch.classes.amax(1), weak, positive=weights.positive),
+            "tags": weights.tags * weak_entropy(logits, self.system.head, self.class_pooling, batch.classes),
         }
         if weights.categories:
-            terms["categories"] = weights.categories * entropy(self.categories(steps), batch.categories)
+            guess = self.categories(steps)
+            terms["categories"] = weights.categories * (
+                entropy(guess, batch.categories)
+                + weights.tags * weak_entropy(guess, self.categories, self.category_pooling, batch.categories)
+            )
         if received.attention is not None:
             present = _resample(by_packet(batch.categories).amax(-1), received.attention.shape[1])
             terms["presence"] = weights.presence * presence_loss(received.attention, present, strong)

@@ -49,5 +49,7 @@ def average_gradients(net: nn.Module) -> None:
         gradients = [weights.grad for weights in net.parameters() if weights.grad is not None]
         total = torch.cat([gradient.flatten() for gradient in gradients]) / count()
         distributed.all_reduce(total)
-        for gradient, mean in zip(gradients, total.split([each.numel() for each in gradients]), strict=True):
+        for gradient, mean in zip(
+            gradients, torch.split(total, [each.numel() for each in gradients]), strict=True
+        ):
             gradient.copy_(mean.view(gradient.shape))

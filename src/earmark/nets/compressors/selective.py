@@ -16,6 +16,9 @@ from earmark.settings import SensorSettings
 NOISE_QUANTILE = 0.2
 NOISE_MARGIN = 4.0  # times the noise's power
 GATE_MOMENTUM = 0.05
+EXPLORED = (
+    0.25  # training windows whose blocks go by lot: a selector cannot learn to like what it never sends
+)
 
 
 class Selective(Compressor):
@@ -51,7 +54,9 @@ class Selective(Compressor):
         together, payloads = self._channel(peaks, together, written=not self.training)
         restored = blocks.scatter(1, order, together.view(order.shape)).mul(kept[..., None]).view_as(levels)
         if attention is not None:
-            restored = restored + nudge(attention, self.sensor.block) * levels
+            # Against the mean frame, or the gradient would tell of loudness alone.
+            news = (levels - levels.mean(1, keepdim=True)) * (restored > 0)
+            restored = restored + nudge(attention, self.sensor.block) * news
         return Received(restored, peaks, kept, attention, kept, payloads=self._with_masks(payloads, chosen))
 
     def _with_masks(self, payloads: list[bytes] | None, chosen: Tensor) -> list[bytes] | None:
@@ -85,6 +90,9 @@ class Sedac(Selective):
 
     def choose(self, peaks: Tensor, levels: Tensor) -> tuple[Tensor, Tensor]:
         chosen, attention = self.selector(levels)
+        if self.training:
+            by_lot, _ = self._best(torch.rand_like(attention))
+            chosen = torch.where(torch.rand_like(peaks)[:, None] < EXPLORED, by_lot, chosen)
         return chosen, attention
 
 

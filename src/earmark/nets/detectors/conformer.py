@@ -1,4 +1,4 @@
-"""ConformerSED (Miyazaki and others, 2020): convolutions, Conformer blocks, and a token for the clip's tags."""
+"""ConformerSED (Miyazaki and others, 2020): convolutions, Conformer blocks, and a token for tags."""
 
 import torch
 from torch import Tensor, nn

@@ -21,7 +21,7 @@ def plain_block(inputs: int, outputs: int, stride: int = 1) -> nn.Module:
 
 
 class PaperDetector(Detector):
-    """It sees one packet alone. Levels are relative to their peak, so the peak joins after the convolutions."""
+    """It sees one packet alone. Levels are relative to their peak, so that joins after the convolutions."""
 
     def __init__(
         self, block: Callable[[int, int], nn.Module], channels: Sequence[int], *, bands: int, halvings: int
