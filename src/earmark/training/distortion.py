@@ -52,8 +52,8 @@ def filter_gains(frames: Tensor, most: float) -> Tensor:
     return gains[:, :1] + (gains.diff(dim=1) * climbed).sum(1, keepdim=True)
 
 
-def mixup(tensors: Sequence[Tensor], chance: Tensor) -> list[Tensor]:
+def mixup(tensors: Sequence[Tensor], chance: Tensor, alpha: float = MIXUP_ALPHA) -> list[Tensor]:
     """Mixes each example, by its own `chance`, with the one before it: inputs and labels alike."""
-    alpha = torch.full_like(chance, MIXUP_ALPHA)
-    share = torch.distributions.Beta(alpha, alpha).sample() * (torch.rand_like(chance) < chance)
+    shape = torch.full_like(chance, alpha)
+    share = torch.distributions.Beta(shape, shape).sample() * (torch.rand_like(chance) < chance)
     return [each.lerp(each.roll(1, 0), share.view(-1, *[1] * (each.ndim - 1))) for each in tensors]

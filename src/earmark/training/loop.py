@@ -43,12 +43,13 @@ def fit(
     checkpoint: Path,
     *,
     inputs: str = "",
+    optimiser: torch.optim.Optimizer | None = None,
 ) -> None:
     """Minimise the sum of `losses`, which draws a new batch at each call.
 
     `inputs` stands for all that shapes the run besides the recipe. A checkpoint resumes only if both match.
     """
-    optimiser = _optimiser(net, recipe)
+    optimiser = optimiser or _optimiser(net, recipe)
     identity = json.dumps([asdict(recipe), inputs, processes.count()])
     rank, done, saved_at = processes.rank(), 0, time.monotonic()
     if state := processes.from_first(

@@ -22,16 +22,20 @@ class Opinion(NamedTuple):
     logits: Tensor  # (patches, 521)
 
 
+def load_yamnet(path: Path, device: torch.device) -> yamnet.Yamnet:
+    with blame(path, ValueError):
+        content = path.read_bytes()
+        try:
+            net = yamnet.Yamnet(content)
+        except (ValueError, LookupError, TypeError, RuntimeError, struct.error) as error:
+            raise ValueError("not YAMNet's INT8 .tflite classification model") from error
+    net.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return net
+
+
 class Teacher:
     def __init__(self, path: Path, sensor: SensorSettings, device: torch.device) -> None:
-        self._sensor = sensor
-        with blame(path, ValueError):
-            content = path.read_bytes()
-            try:
-                self._net = yamnet.Yamnet(content)
-            except (ValueError, LookupError, TypeError, RuntimeError, struct.error) as error:
-                raise ValueError("not YAMNet's INT8 .tflite classification model") from error
-        self._net.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._sensor, self._net = sensor, load_yamnet(path, device)
 
     @torch.no_grad()
     def __call__(self, samples: Tensor) -> Opinion:
