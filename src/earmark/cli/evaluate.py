@@ -1,19 +1,21 @@
-"""Score a model on labelled recordings."""
+"""Score a model, or another system's predictions, on labelled recordings."""
 
 import json
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from contextlib import nullcontext
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from earmark.cli.common import add_every_window, add_model
+from earmark.cli.common import add_every_window, add_model, complain, needing_torch, table
 from earmark.cli.encode import describe
-from earmark.errors import printable
+from earmark.errors import EarmarkError
 
 if TYPE_CHECKING:
-    from earmark.evaluation import Report
+    from earmark.evaluation import Benchmark, Predictions, Report
+    from earmark.evaluation.benchmark import Skip
 
-FOLDER_HELP = "holds labels.tsv, audio/ and, to count false events, quiet/"
+FOLDER_HELP = "labels.tsv with audio/ and quiet/; audio with Audacity's labels; DESED, or one of its tables"
 HEADINGS = {
     "segment_f1": "segment F1",
     "hit_f1": "hit F1",
@@ -25,30 +27,81 @@ HEADINGS = {
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("folder", type=Path, metavar="DIR", help=FOLDER_HELP)
+    parser.add_argument("labelled", type=Path, metavar="LABELLED", help=FOLDER_HELP)
     add_model(parser)
-    parser.add_argument("--json", action="store_true", help="print the report as JSON")
+    parser.add_argument("--module", type=Path, metavar="PY", help="that a .safetensors was trained with")
     add_every_window(parser)
+    parser.add_argument("--json", action="store_true", help="print the report as JSON")
+    parser.add_argument("--save", type=Path, metavar="DIR", help="write the files that sed_scores_eval reads")
+    parser.add_argument(
+        "--rename",
+        action="append",
+        default=[],
+        type=_renaming,
+        metavar="LABEL=CLASS",
+        help="as in Alarm_bell_ringing=alarm; can be repeated",
+    )
+    parser.add_argument("--skip-faulty", action="store_true", help="leave out missing and faulty files")
+    other = parser.add_argument_group("another system, in place of a model")
+    other.add_argument("--events", type=Path, metavar="TSV", help="its events, in DCASE's format")
+    other.add_argument("--scores", type=Path, metavar="DIR", help="its score files, as for sed_scores_eval")
+    other.add_argument("--threshold", type=float, default=0.5, help="from scores to events (default: 0.5)")
+    other.add_argument("--durations", type=Path, metavar="TSV", help="if files end before their scores do")
+
+
+def _renaming(text: str) -> tuple[str, str]:
+    label, _, name = text.rpartition("=")
+    if not (label and name):
+        raise ArgumentTypeError(f"{text!r} is not LABEL=CLASS, as in Alarm_bell_ringing=alarm")
+    return label, name
 
 
 def run(arguments: Namespace) -> int:
-    from earmark import load_model
-    from earmark.evaluation import Benchmark, evaluate
+    from earmark.data.writing import new_folder
+    from earmark.evaluation import Benchmark
+    from earmark.evaluation.saving import save
 
-    benchmark = Benchmark.read(arguments.folder)
-    report = evaluate(load_model(arguments.model), benchmark, every_window=arguments.every_window)
+    faults: list[str] = []
+    skip, foreign = faults.append if arguments.skip_faulty else None, arguments.events or arguments.scores
+    if foreign and (arguments.model != "home20" or arguments.module or arguments.every_window):
+        raise EarmarkError("--events and --scores stand in place of a model and its options")
+    with new_folder(arguments.save) if arguments.save else nullcontext() as draft:
+        benchmark = Benchmark.read(arguments.labelled, skip=skip, audio=not foreign)
+        benchmark = benchmark.renamed(dict(arguments.rename))
+        predictions = _predict(arguments, benchmark, skip)
+        report = benchmark.judge(predictions)
+        if draft:
+            save(draft, benchmark, predictions)
+    if faults:
+        complain(f"left out {len(faults)}, the first being {faults[0]}")
+    if unknown := [label for label in report.classes if label not in predictions.labels]:
+        complain(f"the system never names {', '.join(unknown)}: each scores 0, unless --rename matches it")
     print(json.dumps(asdict(report)) if arguments.json else tabulate(report))
     return 0
 
 
+def _predict(arguments: Namespace, benchmark: "Benchmark", skip: "Skip | None") -> "Predictions":
+    from earmark import load_model
+    from earmark.evaluation import predict
+    from earmark.evaluation.foreign import read_predictions
+
+    if arguments.events or arguments.scores:
+        given = {name: getattr(arguments, name) for name in ("events", "scores", "durations", "threshold")}
+        return read_predictions(benchmark, **given, skip=skip)
+    if arguments.model.lower().endswith(".safetensors"):
+        with needing_torch(arguments.model):
+            from earmark.training import experiment
+        return experiment.predict(Path(arguments.model), benchmark, module=arguments.module, skip=skip)
+    return predict(load_model(arguments.model), benchmark, every_window=arguments.every_window, skip=skip)
+
+
 def tabulate(report: "Report") -> str:
     columns = {key: heading for key, heading in HEADINGS.items() if key in report.overall}
-    rows = [("class", list(columns.values()))]
+    rows = [["class", *columns.values()]]
     for label, scores in [*report.classes.items(), ("overall", report.overall)]:
         cells = [f"{scores[key]:.{1 if 'false' in key else 3}f}" if key in scores else "-" for key in columns]
-        rows.append((printable(label), cells))
-    width = max(len(label) for label, _ in rows)
-    lines = [f"{label:<{width}}" + "".join(f"{cell:>12}" for cell in cells) for label, cells in rows]
+        rows.append([label, *cells])
+    lines = [table(rows)]
     lines += ["", describe(report.traffic)] if report.traffic else []
     if "false_seconds" in report.overall:
         lines.append(f"false events in quiet/ last {report.overall['false_seconds']:.1f} s in all")

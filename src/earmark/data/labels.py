@@ -1,7 +1,7 @@
 """Strong labels in DCASE's format."""
 
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from earmark.data.tables import Row, read_table
@@ -36,6 +36,12 @@ def overrun(events: Iterable[Event], seconds: Seconds, slack: Seconds = OVERRUN)
     if last > seconds + slack:
         return f"lasts {seconds:g} s, but has a label up to {last:g}; onsets and offsets are in seconds"
     return None
+
+
+def spelt_as(known: Collection[str], labels: Iterable[str]) -> dict[str, str]:
+    """Each label's spelling among the known ones, or else its own."""
+    spellings = {letters(label): label for label in known}
+    return {x: x if x in known else spellings.get(letters(x), x) for x in dict.fromkeys(labels)}
 
 
 def letters(label: str) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
-from earmark.data.labels import letters, overrun
+from earmark.data.labels import overrun, spelt_as
 from earmark.data.layouts import Corpus, Recording, dcase, read_corpus
 from earmark.errors import EarmarkError
 from earmark.evaluation.scoring import Predictions, Report, score
@@ -61,17 +61,27 @@ class Benchmark:
         """`files` and `quiet` by name, as predictions have them."""
         return self.files | {path.absolute().as_posix(): path for path in self.quiet}
 
+    @property
+    def labels(self) -> list[str]:
+        return sorted({event.label for events in self.truth.values() for event in events})
+
+    def renamed(self, names: Mapping[str, str]) -> "Benchmark":
+        """A label that `names` leaves out stays as it is."""
+        ours = spelt_as(self.labels, names)
+        if unknown := [label for label in ours.values() if label not in self.labels]:
+            raise EarmarkError(f"no event is labelled {unknown[0]!r} ({', '.join(self.labels)})")
+        new = {ours[label]: name for label, name in names.items()}
+        truth = {
+            n: [replace(e, label=new.get(e.label, e.label)) for e in own] for n, own in self.truth.items()
+        }
+        return replace(self, truth=truth)
+
     def truth_for(self, labels: Sequence[str]) -> dict[str, list[Event]]:
         """With each label spelt as the system spells it, where only case, spaces or punctuation differ."""
-        spelling = {letters(label): label for label in labels}
-        theirs = {event.label for events in self.truth.values() for event in events}
-        ours = {label: label if label in labels else spelling.get(letters(label), label) for label in theirs}
-        if labels and set(labels).isdisjoint(ours.values()):
+        names = spelt_as(labels, self.labels)
+        if labels and set(labels).isdisjoint(names.values()):
             raise EarmarkError(f"the labels name none of the model's classes ({', '.join(labels)})")
-        return {
-            name: [Event(event.onset, event.offset, ours[event.label]) for event in events]
-            for name, events in self.truth.items()
-        }
+        return self.renamed(names).truth
 
     def truth_of(self, predictions: Predictions) -> dict[str, list[Event]]:
         """For the files that the system heard."""
@@ -104,8 +114,8 @@ def leave_out(faults: Sequence[str], skip: Skip | None) -> None:
         for fault in faults:
             skip(fault)
     elif faults:
-        more = f" (and {len(faults) - 1} more, which `earmark data check` lists)"
-        raise EarmarkError(faults[0] + more * (len(faults) > 1))
+        more = f"and {len(faults) - 1} more; " * (len(faults) > 1)
+        raise EarmarkError(f"{faults[0]} ({more}`earmark evaluate --skip-faulty` leaves such files out)")
 
 
 def _read_table(table: Path) -> Corpus:

@@ -21,17 +21,20 @@ class Tracks:
     labels: Sequence[str]
     scores: Mapping[str, Scores]
     edges: Mapping[str, Floats]  # (steps + 1,) seconds
+    padded: bool = False  # scores past a file's end are cut off; sed_scores_eval would count them
 
     @classmethod
     def even(cls, labels: Sequence[str], scores: Mapping[str, Scores], step_seconds: float) -> "Tracks":
         edges = {name: np.linspace(0, len(s) * step_seconds, len(s) + 1) for name, s in scores.items()}
-        return cls(labels, scores, edges)
+        return cls(labels, scores, edges, padded=True)
 
     def within(self, name: str, seconds: float) -> tuple[Scores, Floats]:
-        """A file's scores and edges, without those past its end, which come from padding."""
+        """A file's scores and edges, without padding."""
         scores, edges = self.scores[name], self.edges[name]
         if scores.shape[1:] != (len(self.labels),) or not np.isfinite(scores).all():
             raise ValueError(f"{name}: scores must be finite and of shape (steps, {len(self.labels)})")
+        if not self.padded:
+            return scores, edges
         steps = np.count_nonzero(edges[:-1].round(6) < round(seconds, 6))
         return scores[:steps], np.minimum(edges[: steps + 1], seconds)
 
@@ -61,7 +64,7 @@ def lay_out(truth: Events, tracks: Tracks, durations: Mapping[str, float]) -> Ti
         scores += [track, gap]
         edges.append(now + times)
         starts[name] = now
-        now += 1 + max([durations[name], *(event.offset for event in truth[name])])
+        now += 1 + max([times[-1], *(event.offset for event in truth[name])])
 
     events = {}
     for label, files in sorted(by_class(truth).items()):

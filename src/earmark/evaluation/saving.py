@@ -1,0 +1,56 @@
+"""Predictions as the files that sed_scores_eval reads."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+
+from earmark.data.writing import FORMULA_MARKS, write_labels, write_table
+from earmark.errors import EarmarkError
+from earmark.evaluation.benchmark import Benchmark
+from earmark.evaluation.scoring import Predictions
+from earmark.events import Event
+from earmark.metrics.spans import by_class, merge
+
+
+def save(folder: Path, benchmark: Benchmark, predictions: Predictions) -> None:
+    """sed_scores_eval wants a flat folder with the truth's files and classes, and no events that overlap."""
+    found, tracks, durations, _ = predictions
+    truth = benchmark.truth_of(predictions)
+    ids = {name: key for key, name in by_id(benchmark).items()}
+    flat = {name: key + (PurePosixPath(name).suffix or ".wav") for name, key in ids.items()}
+    write_labels(folder / "events.tsv", ((flat[name], events) for name, events in found.items()))
+    write_labels(folder / "truth.tsv", ((flat[name], _apart(events)) for name, events in truth.items()))
+    if not tracks:
+        return
+    write_table(folder / "durations.tsv", ("filename", "duration"), ((flat[n], durations[n]) for n in truth))
+    labels = sorted({event.label for events in truth.values() for event in _apart(events)})
+    for name in truth:
+        scores, edges = tracks.within(name, durations[name])
+        columns = dict(zip(tracks.labels, scores.T, strict=True))
+        table = [edges[:-1].round(6), edges[1:].round(6)]
+        table += [columns.get(label, np.zeros(len(scores))) for label in labels]
+        rows = zip(*(column.astype(str).tolist() for column in table), strict=True)
+        write_table(folder / "scores" / f"{ids[name]}.tsv", ("onset", "offset", *labels), rows)
+
+
+def audio_id(parts: Iterable[str]) -> str:
+    """A path without its suffix, as one word that neither hides a file nor starts a formula."""
+    key = PurePosixPath("_".join(parts)).stem
+    return "_" * key.startswith((".", *FORMULA_MARKS)) + key
+
+
+def by_id(benchmark: Benchmark) -> dict[str, str]:
+    """The names of `benchmark.everything`."""
+    names: dict[str, tuple[str, str]] = {}
+    for name in benchmark.everything:
+        relative = name if name in benchmark.files else "quiet/" + name.rpartition("/quiet/")[2]
+        key = audio_id(PurePosixPath(relative).parts)
+        if (other := names.setdefault(key.casefold(), (key, name))[1]) != name:
+            raise EarmarkError(f"{name} and {other} would share one score file; rename either")
+    return dict(names.values())
+
+
+def _apart(events: Sequence[Event]) -> list[Event]:
+    classes = by_class({"": events})
+    return [Event(*span, label) for label, spans in classes.items() for span in merge(spans[""])]
