@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from earmark import __version__
 from earmark.cli import (
+    data,
     demo,
     detect,
     emulate,
@@ -18,6 +19,7 @@ from earmark.cli import (
     export,
     listen,
     relay,
+    scenes,
     sensors,
     serve,
     train,
@@ -39,6 +41,8 @@ COMMANDS = (
     emulate,
     train,
     evaluate,
+    scenes,
+    data,
 )
 
 

@@ -54,8 +54,7 @@ class Excerpts:
     ) -> None:
         self._rate, self._length, self._device = sensor.rate, windows * sensor.window, device
         self._edges = np.linspace(0, self._length / self._rate, windows * steps_per_window + 1)
-        belongs = [[name in group for group in sounds.classes.values()] for name in sounds.categories]
-        self._class_of_category = torch.tensor(belongs, dtype=torch.float32, device=device)
+        self._class_of_category = torch.tensor(sounds.class_of_category, dtype=torch.float32, device=device)
         columns = {letters(name): column for column, name in enumerate(sounds.categories)}
         decoded = on_each(partial(_decode, cache, self._rate), [r.path for r in recordings], "decoding")
         self._takes: dict[str, list[Take]] = {kind: [] for kind in SHARES}

@@ -1,0 +1,110 @@
+"""Check a corpus, get the public ones, or mix labelled soundscapes."""
+
+import json
+import sys
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from earmark.cli.common import needing_torch, table
+from earmark.errors import EarmarkError, printable
+
+PUBLIC = {
+    "esc50": "ESC-50, by Karol Piczak: CC BY-NC 3.0, so for non-commercial use",
+    "kitchen20": "Kitchen20, by Marc Moreaux and others: Apache-2.0, but its clips state no licence",
+    "speech": "LibriSpeech, by Vassil Panayotov and others: CC BY 4.0; a download of 6.7 GB",
+    "yamnet": "YAMNet, by Google: Apache-2.0",
+}
+
+
+def configure(parser: ArgumentParser) -> None:
+    actions = parser.add_subparsers(title="actions", metavar="ACTION", required=True)
+    for action in (check, get, mix):
+        command = actions.add_parser(action.__name__, help=action.__doc__, description=action.__doc__)
+        command.set_defaults(action=action)
+    checking, getting, mixing = actions.choices.values()
+    checking.add_argument("corpus", type=Path, metavar="CORPUS")
+    checking.add_argument("--all", action="store_true", help="list every problem, not five of each kind")
+    checking.add_argument("--json", action="store_true", help="print the figures and all problems as JSON")
+    getting.add_argument("names", nargs="*", metavar="NAME", help=f"{', '.join(PUBLIC)} (default: all)")
+    getting.add_argument("--out", type=Path, required=True, metavar="DIR", help="gets a folder for each")
+    mixing.add_argument("corpora", nargs="+", type=Path, metavar="CORPUS", help="as for `train`, of clips")
+    mixing.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new folder")
+    mixing.add_argument("--recipe", help="whose [sounds] to mix (default: each label is a class)")
+    mixing.add_argument("--folds", nargs="+", type=_whole, metavar="N", help="instead of the recipe's")
+    mixing.add_argument("--count", type=_whole, default=300, help="soundscapes of 10 s (default: 300)")
+    mixing.add_argument("--quiet", type=_whole, metavar="N", help="with no event (default: a third as many)")
+    mixing.add_argument("--seed", type=_whole, default=0)
+
+
+def _whole(text: str) -> int:
+    if not (text.isdecimal() and len(text) < 10):
+        raise ArgumentTypeError(f"{text!r} is not a whole number from 0 to 999999999")
+    return int(text)
+
+
+def run(arguments: Namespace) -> int:
+    status: int = arguments.action(arguments)
+    return status
+
+
+def check(arguments: Namespace) -> int:
+    """Say what is missing, unreadable, mislabelled or out of range."""
+    from earmark.data import checking, summary
+    from earmark.data.layouts import read_corpus
+
+    checked = checking.check(read_corpus(arguments.corpus))
+    corpus, amounts = checked.corpus, {"part": summary.by_part(checked), "class": summary.by_class(checked)}
+    if arguments.json:
+        figures = {f"by_{by}": {k: a._asdict() for k, a in own.items()} for by, own in amounts.items()}
+        problems = [asdict(problem) for problem in corpus.problems]
+        print(json.dumps({"layout": corpus.layout, **figures, "problems": problems}, default=str))
+    else:
+        print(printable(f"{corpus.folder}: {len(corpus.recordings)} usable files, layout: {corpus.layout}"))
+        for by, own in amounts.items():
+            rows = [(key, files, sources, f"{s / 60:.1f}") for key, (files, sources, s) in own.items()]
+            if rows:
+                print(f"\n{table([(by, 'files', 'sources', 'minutes'), *rows])}")
+        print("", *checking.skipped(corpus, None if arguments.all else 5) or ["no problems"], sep="\n")
+    return int(any(problem.skipped for problem in corpus.problems) or not corpus.recordings)
+
+
+def get(arguments: Namespace) -> int:
+    """Download what the shipped models were trained on. Run it again to resume."""
+    from earmark.data import public
+
+    if unknown := [name for name in arguments.names if name not in PUBLIC]:
+        raise EarmarkError(f"{unknown[0]}: not one of {', '.join(PUBLIC)}")
+    for name in arguments.names or PUBLIC:
+        print(PUBLIC[name], file=sys.stderr)
+        made, folder = public.get(name, arguments.out), printable(str(arguments.out / name))
+        print(f"wrote {folder}" if made else f"{folder} is there already, and is left as it is")
+    return 0
+
+
+def mix(arguments: Namespace) -> int:
+    """Write labelled soundscapes, mixed from clips as in training."""
+    from earmark.data.corpus import Sounds
+    from earmark.data.plan import plan
+    from earmark.data.writing import new_folder
+
+    with needing_torch("mixing"):
+        from earmark.data.soundscapes import write_soundscapes
+        from earmark.training.recipe import load_recipe
+
+    sounds = load_recipe(arguments.recipe).sounds if arguments.recipe else Sounds()
+    quiet = arguments.count // 3 if arguments.quiet is None else arguments.quiet
+    with new_folder(arguments.out) as draft:
+        planned = plan(arguments.corpora, replace(sounds, folds=tuple(arguments.folds or sounds.folds)))
+        if planned.recordings:
+            path = planned.recordings[0].path
+            raise EarmarkError(
+                f"{path}: is no clip; mixing needs a folder for each class, or ESC-50's layout"
+            )
+        sys.stderr.writelines(f"{note}\n" for note in planned.notes)
+        truth = write_soundscapes(draft, planned, count=arguments.count, quiet=quiet, seed=arguments.seed)
+    events = sum(map(len, truth.values()))
+    print(
+        printable(f"wrote {arguments.out}: {len(truth)} soundscapes with {events} events, and {quiet} quiet")
+    )
+    return 0

@@ -1,0 +1,102 @@
+"""What the shipped models were trained on, fetched from its makers and laid out as the recipes expect."""
+
+import io
+import shutil
+import tomllib
+from collections.abc import Callable
+from pathlib import Path, PurePosixPath
+
+import soundfile
+
+from earmark.data.public.commits import Commit
+from earmark.data.public.downloads import Download, members
+from earmark.data.tables import read_table
+from earmark.data.writing import new_folder, write_audio, write_table
+from earmark.errors import EarmarkError, blame
+
+ESC50 = Commit("https://github.com/karolpiczak/ESC-50.git", "33c8ce9eb2cf0b1c2f8bcf322eb349b6be34dbb6")
+KITCHEN20 = "https://github.com/marc-moreaux/kitchen20.git"
+KITCHEN20_AUDIO = Commit(KITCHEN20, "a4d1144be5c49b8583def241c9cce4ad0b5cbb67")
+KITCHEN20_LIST = Commit(KITCHEN20, "5164c195a026d6d6a89fbf01a00e99e3c3a2b9c8")
+OPENSLR = "https://www.openslr.org/resources/12"
+LIBRISPEECH = (  # the sums are those of its md5sum.txt
+    Download(f"{OPENSLR}/test-other.tar.gz", 328_757_843, "md5:fb5a50374b501bb3bac4815ee91d3135"),
+    Download(f"{OPENSLR}/train-clean-100.tar.gz", 6_387_309_499, "md5:2a93770f6d5c6c964bc36631d331a522"),
+)
+YAMNET = Download(
+    "https://raw.githubusercontent.com/tensorflow/tflite-support/92baa6a159aadc1aafb8cc4b7889ed9608bb14a8/"
+    "tensorflow_lite_support/metadata/python/tests/testdata/audio_classifier/"
+    "yamnet_wavin_quantized_mel_relu6.tflite",
+    4_119_504,
+    "sha256:b8cc7ebd9edf3c16fcd79230e4c105316e8872c51ce447348176f75d6d35d570",
+)
+FOLDS = Path(__file__).with_name("folds.toml")
+COLUMNS = ("filename", "fold", "category", "src_file")
+TEST_FOLD = 5
+SPEECH_SECONDS = 8
+
+
+def get(name: str, out: Path) -> bool:
+    """Makes `out/name`, unless it is there. Until it is whole, a hidden folder keeps what has come."""
+    if (out / name).is_dir() and any((out / name).iterdir()):
+        return False
+    with blame(work := out / f".{name}.download"):
+        work.mkdir(parents=True, exist_ok=True)
+    with new_folder(out / name) as folder:
+        MAKERS[name](folder, work)
+    shutil.rmtree(work, ignore_errors=True)
+    return True
+
+
+def _esc50(folder: Path, work: Path) -> None:
+    for path, into in (("LICENSE", ""), ("meta/esc50.csv", "meta"), ("audio", "audio")):
+        _copy(ESC50, path, folder / into, work)
+
+
+def _kitchen20(folder: Path, work: Path) -> None:
+    """Its own folds part the cuts of one recording, so each recording gets one."""
+    _copy(KITCHEN20_LIST, "kitchen20.csv", work, work)
+    _copy(KITCHEN20_AUDIO, "audio", folder / "audio", work)
+    folds, rows = _folds("kitchen20"), []
+    for row in read_table(work / "kitchen20.csv", ["path", "category", "usr_id"]):
+        name, source = PurePosixPath(row["path"]).name, row["usr_id"]
+        if not (folder / "audio" / name).exists():
+            raise EarmarkError(f"{KITCHEN20_AUDIO.url}: lists {name}, but does not hold it")
+        rows.append((name, folds.get(source, TEST_FOLD), row["category"], source))
+    write_table(folder / "meta" / "kitchen20.csv", COLUMNS, rows)
+
+
+def _speech(folder: Path, work: Path) -> None:
+    folds = {f"{utterance}.flac": fold for utterance, fold in _folds("speech").items()}
+    for download in LIBRISPEECH:
+        for name, content in members(download.fetch(work), folds):
+            with soundfile.SoundFile(io.BytesIO(content)) as flac:
+                start = flac.read(SPEECH_SECONDS * flac.samplerate, "int16")
+                write_audio(folder / "audio" / name, start, flac.samplerate)
+    if lacking := [name for name in folds if not (folder / "audio" / name).exists()]:
+        raise EarmarkError(f"{LIBRISPEECH[-1].url}: does not hold {lacking[0]}")
+    rows = [(name, fold, "speech", name.partition("-")[0]) for name, fold in folds.items()]
+    write_table(folder / "meta" / "speech.csv", COLUMNS, rows)
+
+
+def _yamnet(folder: Path, work: Path) -> None:
+    shutil.copyfile(YAMNET.fetch(work), folder / "yamnet.tflite")
+
+
+def _copy(commit: Commit, path: str, folder: Path, work: Path) -> None:
+    folder.mkdir(exist_ok=True)
+    for name, content in commit.files(path, work):
+        (folder / name).write_bytes(content)
+
+
+def _folds(corpus: str) -> dict[str, int]:
+    listed = tomllib.loads(FOLDS.read_text("utf-8"))[corpus]
+    return {name: int(fold) for fold, names in listed.items() for name in names}
+
+
+MAKERS: dict[str, Callable[[Path, Path], None]] = {
+    "esc50": _esc50,
+    "kitchen20": _kitchen20,
+    "speech": _speech,
+    "yamnet": _yamnet,
+}

@@ -1,0 +1,56 @@
+"""What the mixer makes, as files that `evaluate` and other tools read."""
+
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import torch
+from tqdm import tqdm
+
+from earmark.arrays import Floats
+from earmark.data.bank import OVERSAMPLING, Bank
+from earmark.data.corpus import read_clips
+from earmark.data.mixing import Mixer, Variety
+from earmark.data.plan import Plan
+from earmark.data.writing import write_audio, write_labels
+from earmark.events import Event, merge, window_events
+from earmark.settings import SensorSettings
+
+SENSOR = SensorSettings()
+WINDOWS = 4  # 10 s, as in DESED
+STEPS = 125  # of 20 ms, in a window
+BATCH = 8
+
+
+def write_soundscapes(
+    folder: Path, plan: Plan, *, count: int, quiet: int, seed: int
+) -> dict[str, list[Event]]:
+    """`count` files in `audio/`, their `labels.tsv`, and backgrounds alone in `quiet/`."""
+    clips = read_clips(plan.clips, plan.sounds, rate=SENSOR.rate * OVERSAMPLING, seed=seed)
+    bank = Bank(clips, plan.sounds, rate=SENSOR.rate, device=torch.device("cpu"))
+    labels, truth = list(plan.sounds.classes), {}
+    torch.manual_seed(seed)
+    scenes = islice(_scenes(bank, Variety()), count)
+    for number, (samples, classes, _) in enumerate(tqdm(scenes, "mixing", count, disable=None, leave=False)):
+        write_audio(folder / "audio" / (name := f"{number:05}.wav"), samples, SENSOR.rate)
+        truth[name] = _events(classes, labels)
+    write_labels(folder / "labels.tsv", truth.items())
+    empty = islice((samples for samples, _, sounds in _scenes(bank, Variety(sources=0)) if not sounds), quiet)
+    for number, samples in enumerate(tqdm(empty, "backgrounds", quiet, disable=None, leave=False)):
+        write_audio(folder / "quiet" / f"quiet-{number:05}.wav", samples, SENSOR.rate)
+    return truth
+
+
+def _scenes(bank: Bank, variety: Variety) -> Iterator[tuple[Floats, Floats, bool]]:
+    """Samples, (steps, classes), and whether anything is in the foreground."""
+    mix = Mixer(bank, SENSOR, variety, steps_per_window=STEPS, windows=WINDOWS)
+    while True:
+        scenes = mix(BATCH)
+        sounds = scenes.categories.flatten(1).any(1).tolist()
+        yield from zip(scenes.samples.numpy(), scenes.classes.numpy(), sounds, strict=True)
+
+
+def _events(classes: Floats, labels: list[str]) -> list[Event]:
+    window, half = SENSOR.window_ms / 1000, np.full(len(labels), 0.5, np.float32)
+    return merge(window_events(classes, half, labels, start=0, step=window / STEPS, end=WINDOWS * window))

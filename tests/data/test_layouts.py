@@ -1,0 +1,136 @@
+import shutil
+from collections import Counter
+
+import pytest
+
+from earmark import EarmarkError, Event
+from earmark.data.layouts import read_corpus
+
+STRONG = "filename\tonset\toffset\tevent_label\n"
+
+
+def tags_of(corpus):
+    return {recording.name: recording.tags for recording in corpus.recordings}
+
+
+def problems_of(corpus):
+    return sorted((problem.kind, problem.path.name) for problem in corpus.problems)
+
+
+def test_a_folder_for_each_class(lay):
+    folder = lay(
+        *("dog/a.wav", "dog/park/a.WAV", "Tür (auf)/[1].flac", "loose.wav"),
+        *("dog/.hidden.wav", "dog/._a.wav", "__MACOSX/dog/a.wav", ".trash/a.wav"),
+        texts={"cat/readme.txt": "to do"},
+    )
+    corpus = read_corpus(folder)
+    assert tags_of(corpus) == {
+        "dog/a.wav": ("dog",),
+        "dog/park/a.WAV": ("dog",),
+        "Tür (auf)/[1].flac": ("Tür (auf)",),
+    }
+    assert problems_of(corpus) == [("empty", "cat"), ("unlabelled", "loose.wav")]
+
+
+def test_a_folder_of_audio_alone_is_one_class(lay, monkeypatch):
+    monkeypatch.chdir(lay("bell/a.wav", "bell/b.wav") / "bell")
+    assert read_corpus(".").labels == ["bell"]
+
+
+def test_a_copy_of_a_test_clip_is_not_trained_on(lay):
+    folder = lay("train/dog/a.wav", "train/dog/b.wav", "Test/Dog/c.wav")
+    shutil.copy(folder / "Test/Dog/c.wav", folder / "train/dog/d.wav")
+    corpus = read_corpus(folder)
+    assert corpus.labels == ["dog"]
+    assert [recording.name for recording in corpus.for_training()] == ["train/dog/a.wav", "train/dog/b.wav"]
+
+
+def test_esc50(lay):
+    rows = "a.wav,1,dog,7\nb.wav,2,dog,7\ngone.wav,1,dog,8\nc.wav,x,dog,9\nd.wav,1,cat,1\nd.wav,1,dog,1\n"
+    names = (f"audio/{name}.wav" for name in "abcde")
+    corpus = read_corpus(lay(*names, texts={"meta/x.csv": "filename,fold,category,src_file\n" + rows}))
+    assert [(r.name, r.fold, r.source) for r in corpus.recordings] == [("a.wav", 1, "7"), ("b.wav", 2, "7")]
+    assert problems_of(corpus) == [
+        *[("mislabelled", "x.csv")] * 2,
+        ("missing", "gone.wav"),
+        ("unlabelled", "e.wav"),
+    ]
+
+
+def test_audacity_tracks(lay):
+    texts = {
+        "a.txt": "1.500000\t2.000000\tdoor bell\n\\\t100.0\t4000.0\n3,000000\t3,000000\tknock\n",
+        "Calm.TXT": "",
+        "backwards.txt": "2.000000\t1.000000\tdog\n",
+        "orphan.txt": "1.000000\t2.000000\tdog\n",
+        "notes.txt": "recorded on Monday",
+    }
+    corpus = read_corpus(lay("a.wav", "calm.flac", "backwards.wav", "bare.wav", texts=texts))
+    assert {recording.name: recording.events for recording in corpus.recordings} == {
+        "a.wav": (Event(1.5, 2, "door bell"), Event(3, 3.25, "knock")),
+        "bare.wav": None,
+        "calm.flac": (),
+    }
+    assert problems_of(corpus) == [
+        ("mislabelled", "backwards.txt"),
+        ("missing", "orphan.txt"),
+        ("unlabelled", "bare.wav"),
+    ]
+
+
+@pytest.mark.parametrize("row", ["2\t1\tdog", "-1\t1\tdog", "1\t2\t", "1\tsoon\tdog"])
+def test_a_file_with_a_faulty_row_is_left_out_whole(lay, row):
+    table = f"{STRONG}a.wav\t0\t1\tdog\na.wav\t{row}\nb.wav\t0\t1\tdog\n"
+    corpus = read_corpus(lay("audio/a.wav", "audio/b.wav", "audio/c.wav", texts={"labels.tsv": table}))
+    assert tags_of(corpus) == {"b.wav": ("dog",), "c.wav": ()}
+    assert "labels.tsv: line 3: " in str(corpus.problems[0])
+
+
+def test_desed_parts_that_reuse_names_keep_their_own_audio(lay):
+    audio = [
+        "train/synthetic21_train/soundscapes/1.wav",
+        "validation/synthetic21_validation/soundscapes/1.wav",
+    ]
+    texts = {
+        "dataset/metadata/train/synthetic21_train/soundscapes.tsv": f"{STRONG}1.wav\t0\t1\tDog\n",
+        "dataset/metadata/validation/synthetic21_validation/soundscapes.tsv": f"{STRONG}1.wav\t0\t1\tCat\n",
+        "dataset/metadata/validation/validation_durations.tsv": "filename\tduration\n1.wav\t10\n",
+        f"dataset/audio/{audio[0][:-3]}txt": "0.000\t1.000\tDog\n",
+    }
+    folder = lay(*(f"dataset/audio/{name}" for name in audio), texts=texts)
+    found = {r.path: (r.part, r.tags) for r in read_corpus(folder).recordings}
+    assert [found[folder / "dataset/audio" / name] for name in audio] == [
+        ("train", ("Dog",)),
+        ("validation", ("Cat",)),
+    ]
+
+
+def test_the_real_lists_of_desed(shared, lay):
+    folder, lists = lay(), shared / "data/formats/desed"
+    for name in ("train/weak", "train/unlabel_in_domain", "validation/validation"):
+        table, home = folder / f"metadata/{name}.tsv", folder / "audio" / name
+        table.parent.mkdir(parents=True, exist_ok=True)
+        home.mkdir(parents=True)
+        shutil.copy(lists / table.name, table)
+        for line in table.read_text().splitlines()[1::4]:  # YouTube has lost the rest
+            (home / line.split("\t")[0]).touch()
+    corpus = read_corpus(folder)
+    listed = [*corpus.recordings, *corpus.missing]
+    kinds = Counter((r.part, r.events is not None, r.tags is not None) for r in listed)
+    assert kinds == {
+        ("train", False, True): 1578,
+        ("train", False, False): 14412,
+        ("validation", True, True): 1168,
+    }
+    assert len(corpus.labels) == 10
+    assert sum(r.events == () for r in listed) == 15  # rows with only a filename
+    assert sum(len(r.events or ()) for r in listed) == 4239 - 15
+    assert {problem.kind for problem in corpus.problems} == {"missing"}
+    videos = {r.name[:12] for r in listed if r.part == "validation"}
+    assert videos.isdisjoint(r.name[:12] for r in corpus.for_training())
+
+
+@pytest.mark.parametrize(("name", "cause"), [("", "not a corpus"), ("absent", "no such file")])
+def test_what_is_no_corpus(tmp_path, name, cause):
+    with pytest.raises(EarmarkError, match=cause):
+        read_corpus(tmp_path / name)
