@@ -23,6 +23,7 @@ from earmark.cli import (
     sensors,
     serve,
     train,
+    versions,
 )
 from earmark.cli.common import complain
 from earmark.errors import EarmarkError
@@ -36,6 +37,7 @@ COMMANDS = (
     listen,
     relay,
     events,
+    versions,
     energy,
     export,
     emulate,

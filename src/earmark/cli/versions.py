@@ -1,0 +1,76 @@
+"""List the versions of a gateway's models, roll one back, put one in service or save one."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from earmark.cli.common import add_data, data_folder
+from earmark.errors import EarmarkError, printable
+
+if TYPE_CHECKING:
+    from earmark.gateway.store.database import Store
+
+ACTIONS = {
+    "list": "show every version with its scores, newest first",
+    "rollback": "take a version out of service, or with no number undo the latest change",
+    "use": "put a version in service, whatever its checks said",
+    "save": "write a version as a model file",
+}
+
+
+def configure(parser: ArgumentParser) -> None:
+    actions = parser.add_subparsers(title="actions", metavar="ACTION", dest="action", required=True)
+    for name, description in ACTIONS.items():
+        action = actions.add_parser(name, help=description, description=description)
+        if name != "list":
+            action.add_argument(
+                "version", type=int, metavar="VERSION", nargs="?" if name == "rollback" else None
+            )
+        add_data(action)
+    actions.choices["use"].add_argument(
+        "--room", help='"" for the whole home (default: where it was made for)'
+    )
+    actions.choices["save"].add_argument("--out", type=Path, required=True, metavar="MODEL")
+
+
+def run(arguments: Namespace) -> int:
+    from earmark.gateway.store import models, serving
+    from earmark.gateway.store.database import open_store
+    from earmark.gateway.store.sensors import find_room
+
+    version = getattr(arguments, "version", None)
+    with open_store(data_folder(arguments)) as store:
+        if version is not None and version not in [row.id for row in models.list_versions(store)]:
+            raise EarmarkError(f"version {version}: there is none; `earmark versions list` shows them")
+        changed = {}
+        if arguments.action == "list":
+            _list(store)
+        elif arguments.action == "rollback":
+            changed = serving.roll_back(store, version)
+        elif arguments.action == "use":
+            room = arguments.room and find_room(store, arguments.room)
+            changed = {serving.use_version(store, arguments.version, room): arguments.version}
+        elif arguments.out.exists():
+            raise EarmarkError(f"{arguments.out}: exists already")
+        else:
+            models.stored_model(store, arguments.version).save(arguments.out)
+    for scope, now in changed.items():
+        print(printable(f"Version {now} is in service for {scope}."))
+    return 0
+
+
+def _list(store: "Store") -> None:
+    from earmark.gateway.export import local_time
+    from earmark.gateway.store.models import list_versions
+    from earmark.gateway.store.serving import in_service
+
+    serving = in_service(store)
+    for row in list_versions(store):
+        places = ", ".join(str(scope) for scope, top in serving.items() if top.version == row.id)
+        about = [row.note, row.room and f"for {row.room}", row.parent and f"from version {row.parent}"]
+        state = f"  [in service for {places}]" if places else ""
+        print(printable(f"{row.id:3}  {local_time(row.added_ms)}  {', '.join(filter(None, about))}{state}"))
+        for name, (before, after) in row.scores.items():
+            print(printable(f"       {name}: {before:.3g} -> {after:.3g}"))
+        for fault in row.faults:
+            print(printable(f"       {fault}"))
