@@ -11,6 +11,7 @@ from earmark.training.recipe import load_recipe
 RECIPE = """
 licences = ["our own"]
 steps = 4
+held_back = 0
 scenes = 2
 [network]
 channels = 8

@@ -1,79 +1,113 @@
-"""Train a model on soundscapes mixed from clips. Run it again to resume."""
+"""Train a model on your own sounds, or on a public corpus. Run it again to resume."""
 
+import sys
 from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from earmark.cli.evaluate import FOLDER_HELP, tabulate
-from earmark.errors import EarmarkError, blame
+from earmark.errors import EarmarkError, blame, printable
+
+if TYPE_CHECKING:
+    from earmark.training.recipe import Recipe
+    from earmark.training.start import Start
+
+EXPERIMENT = ".safetensors"
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "corpora", nargs="+", type=Path, metavar="CORPUS", help="has audio/ and meta/NAME.csv"
+    add = parser.add_argument
+    add(
+        "corpora",
+        nargs="+",
+        type=Path,
+        metavar="CORPUS",
+        help="a folder for each class, Audacity's label tracks, or the layout of ESC-50 or DESED",
     )
-    parser.add_argument("--out", type=Path, required=True, metavar="MODEL")
-    parser.add_argument(
-        "--recipe", default="home20", help="a shipped recipe or a TOML file (default: home20)"
-    )
-    parser.add_argument(
-        "--validation", type=Path, metavar="DIR", help=f"to choose thresholds on; {FOLDER_HELP}"
-    )
-    parser.add_argument("--teacher", type=Path, metavar="TFLITE", help="YAMNet, to learn from")
-    start = parser.add_mutually_exclusive_group()
-    start.add_argument(
-        "--resnet", type=Path, metavar="SAFETENSORS", help="ResNet-18's weights, to start from"
-    )
-    start.add_argument("--start-from", metavar="MODEL", help="an earmark model to start from")
-    parser.add_argument(
-        "--blend-with", metavar="MODEL", help="with --start-from: mix in this model's weights"
-    )
-    parser.add_argument(
-        "--new-sensor-half", action="store_true", help="with --start-from: sensors may need reflashing"
-    )
-    parser.add_argument("--steps", type=int, help="instead of the recipe's")
-    parser.add_argument("--seed", type=int, help="instead of the recipe's")
-    parser.add_argument("--device", choices=("cpu", "cuda"), help="default: cuda if there is one")
+    add("--out", type=Path, required=True, metavar="MODEL", help="the file to write, such as my.model")
+    add("--background", type=Path, metavar="DIR", help="long recordings that hold none of the classes")
+    add("--false-per-hour", type=float, metavar="N", help="the most false alarms in those (default: 1)")
+    add("--validation", type=Path, metavar="DIR", help="to choose thresholds on, instead of held-back clips")
+    add("--recipe", metavar="TOML", help="your settings, or a shipped recipe's name (default: own)")
+    start = parser.add_mutually_exclusive_group().add_argument
+    start("--from-scratch", action="store_true", help="use no shipped weights, and take on no licence")
+    start("--start-from", metavar="MODEL", help="the model or experiment to start from (default: home20)")
+    start("--resnet", type=Path, metavar="SAFETENSORS", help="ResNet-18's weights, to start from")
+    add("--new-sensor-half", action="store_true", help="train the sensor's half too, and then reflash")
+    add("--blend-with", metavar="MODEL", help="mix this model's weights into the starting model's")
+    add("--teacher", type=Path, metavar="TFLITE", help="YAMNet, to learn from")
+    add("--module", type=Path, metavar="FILE.py", help="holds the torch modules that your recipe names")
+    add("--steps", type=int, help="instead of the recipe's")
+    add("--seed", type=int, help="instead of the recipe's")
+    add("--device", choices=("cpu", "cuda"), help="default: cuda if there is one")
 
 
 def run(arguments: Namespace) -> int:
-    from earmark import load_model
-    from earmark.evaluation import Benchmark, evaluate
-
     try:
         import torch
 
-        from earmark.training.ancestry import Ancestry
-        from earmark.training.recipe import load_recipe
         from earmark.training.run import train
     except ModuleNotFoundError as error:
         raise EarmarkError(f'training needs {error.name}: in a clone, run pip install ".[train]"') from error
+    from earmark.cli.trained import conclude
 
-    if arguments.out.suffix != ".model" or arguments.out.is_dir():
-        raise EarmarkError(f"{arguments.out}: --out names a file that ends in .model")
     if arguments.device == "cuda" and not torch.cuda.is_available():
         raise EarmarkError("--device cuda: torch finds no GPU")
-    changes = {name: value for name in ("steps", "seed") if (value := getattr(arguments, name)) is not None}
-    with blame(arguments.recipe, ValueError):
-        recipe = replace(load_recipe(arguments.recipe), **changes)
-    validation = Benchmark.read(arguments.validation) if arguments.validation else None
-    ancestry = None
-    if arguments.start_from:
-        other = load_model(arguments.blend_with) if arguments.blend_with else None
-        ancestry = Ancestry(load_model(arguments.start_from), other, arguments.new_sensor_half)
-    elif arguments.blend_with or arguments.new_sensor_half:
-        raise EarmarkError("--blend-with and --new-sensor-half need --start-from")
-    model = train(
-        recipe,
+    recipe = _recipe(arguments)
+    start = _start(arguments, recipe)
+    _check_out(arguments, recipe)
+    outcome = train(
+        replace(recipe, start_from=Path(recipe.start_from).name),  # a model file names no folder of yours
         arguments.corpora,
         arguments.out,
         device=torch.device(arguments.device or ("cuda" if torch.cuda.is_available() else "cpu")),
-        validation=validation,
+        start=start,
+        validation=arguments.validation,
+        background=arguments.background,
         yamnet=arguments.teacher,
-        resnet=arguments.resnet,
-        ancestry=ancestry,
+        module=arguments.module,
+        say=lambda line: print(printable(line), file=sys.stderr),
     )
-    if validation:
-        print(tabulate(evaluate(model, validation)))
-    print(f"wrote {arguments.out}, with sensor half {model.sensor_half_id:08x}")
+    if outcome:
+        parent = start.ancestry.parent if start.ancestry else None
+        conclude(outcome, arguments.out, parent, false_per_hour=recipe.false_per_hour)
     return 0
+
+
+def _recipe(arguments: Namespace) -> "Recipe":
+    from earmark.training.recipe import load_recipe
+
+    default = "scratch" if arguments.from_scratch else "own"
+    name = arguments.recipe or default
+    recipe = load_recipe(name, base=None if arguments.resnet else default)
+    given = {key: getattr(arguments, key) for key in ("steps", "seed", "false_per_hour", "start_from")}
+    if arguments.from_scratch or arguments.resnet:
+        given["start_from"] = ""
+    if arguments.false_per_hour is not None and not (arguments.background or arguments.validation):
+        raise EarmarkError("--false-per-hour needs --background, to count them in")
+    with blame(name, ValueError):
+        return replace(recipe, **{key: value for key, value in given.items() if value is not None})
+
+
+def _start(arguments: Namespace, recipe: "Recipe") -> "Start":
+    from earmark import load_model
+    from earmark.training.ancestry import Ancestry
+    from earmark.training.start import Start
+
+    if recipe.start_from and not recipe.start_from.endswith(EXPERIMENT):
+        other = load_model(arguments.blend_with) if arguments.blend_with else None
+        return Start(Ancestry(load_model(recipe.start_from), other, arguments.new_sensor_half))
+    if arguments.blend_with:
+        raise EarmarkError("--blend-with needs a model to start from")
+    return Start(experiment=Path(recipe.start_from) if recipe.start_from else None, resnet=arguments.resnet)
+
+
+def _check_out(arguments: Namespace, recipe: "Recipe") -> None:
+    out: Path = arguments.out
+    suffix = ".model" if recipe.deployable else EXPERIMENT
+    if out.suffix != suffix or out.is_dir():
+        why = "" if recipe.deployable else ": no sensor runs this recipe's networks"
+        raise EarmarkError(f"{out}: --out names a file that ends in {suffix}{why}")
+    inputs = filter(None, (recipe.start_from, arguments.blend_with, arguments.resnet))
+    if out.resolve() in [Path(path).resolve() for path in inputs]:
+        raise EarmarkError(f"{out}: training starts from it; choose another --out")

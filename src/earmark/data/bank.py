@@ -31,7 +31,7 @@ class Bank:
                 np.where(abs(clip.samples) > 1e-5 * abs(clip.samples).max(), clip.samples, 0)
             )
             wave = np.pad(wave - wave.mean(), (0, -len(wave) % self.tick))
-            active = activity(wave, self.tick)
+            active = activity(wave, self.tick, noisy=sounds.noisy)
             waves.append(wave / np.sqrt((wave.reshape(-1, self.tick)[active] ** 2).mean() + 1e-20))
             actives.append(active)
             anchors.append(np.quantile(np.flatnonzero(active), np.linspace(0, 0.7, ANCHORS), method="lower"))
@@ -51,10 +51,7 @@ class Bank:
         self.far_off_odds = (
             self.foreground_odds * tensor([name in far_off for name in names]) if far_off else None
         )
-        self.class_of_category = tensor(
-            [[name in group for group in sounds.classes.values()] for name in sounds.categories],
-            torch.float32,
-        )
+        self.class_of_category = tensor(sounds.class_of_category, torch.float32)
 
     def read(self, clips: Tensor, seconds: Tensor) -> Tensor:
         """(clips,) and (clips, times) to the samples at those times. A clip repeats past its end."""

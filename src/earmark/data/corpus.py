@@ -1,8 +1,9 @@
 """Finds and loads the clips that a recipe names."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -12,35 +13,38 @@ from earmark import audio
 from earmark.arrays import Floats
 from earmark.bundle import check_label
 from earmark.data import synthetic
-from earmark.data.tables import read_table
+from earmark.data.labels import letters
+from earmark.data.layouts import Recording, read_corpus
 from earmark.errors import EarmarkError
 from earmark.settings import require
 
 SHORTEST_SECONDS = 0.001
+PIECE_SECONDS = 10
+PAUSE_DB = 20  # below the loudest piece of its file
+BACKGROUND_PIECES = 200  # of long recordings, in all
 
 
 @dataclass(frozen=True)
 class Sounds:
-    """Which categories of the corpora play which part."""
+    """Which categories of the corpora play which part. With no `classes`, each label is one."""
 
-    classes: dict[str, tuple[str, ...]]  # event label: its categories
-    backgrounds: tuple[str, ...]
-    folds: tuple[int, ...]
+    classes: dict[str, tuple[str, ...]] = field(default_factory=dict)  # event label: its categories
+    backgrounds: tuple[str, ...] = ("synthetic:noise", "synthetic:hum")
+    folds: tuple[int, ...] = ()  # or else all
     distractors: tuple[str, ...] = ()  # come and go like events, and must raise none
     far_off: tuple[str, ...] = ()  # classes that count as background when they are faint and never stop
     weights: dict[str, float] = field(default_factory=dict)  # classes to draw more or less often than 1
     synthetic_clips: int = 100  # variants of each synthetic category
+    noisy: bool = False  # the noise of a clip's room may be nearly as loud as its sound
 
     def __post_init__(self) -> None:
-        require(bool(self.classes) and all(self.classes.values()), "needs classes, each with a category")
+        require(all(self.classes.values()), "each class needs a category")
         require(bool(self.backgrounds), "needs a background, such as synthetic:noise")
         require(self.synthetic_clips > 0, "synthetic_clips must be positive")
         for label, weight in self.weights.items():
-            require(
-                label in self.classes and 0 < weight < np.inf,
-                f"weights: {label!r} must be a class, and above 0",
-            )
-        require(set(self.far_off) <= set(self.classes), "far_off must list classes")
+            require(0 < weight < np.inf, f"weights: {label!r} must be above 0")
+        for label in (*self.weights, *self.far_off) if self.classes else ():
+            require(label in self.classes, f"weights and far_off list classes, and {label!r} is none")
         for label in self.classes:
             check_label(label)
         for category in self.categories:
@@ -51,6 +55,10 @@ class Sounds:
         targets = [category for categories in self.classes.values() for category in categories]
         return [*targets, *self.backgrounds, *self.distractors]
 
+    @property
+    def class_of_category(self) -> list[list[bool]]:
+        return [[name in group for group in self.classes.values()] for name in self.categories]
+
 
 @dataclass(frozen=True)
 class Clip:
@@ -58,41 +66,77 @@ class Clip:
     samples: Floats
 
 
-def list_clips(corpora: Sequence[Path], sounds: Sounds) -> list[tuple[str, Path]]:
-    """The category and file of each wanted clip. A corpus has ESC-50's layout: `audio/` and `meta/*.csv`."""
-    wanted = {category.casefold(): category for category in sounds.categories}
-    listed = []
-    for corpus in corpora:
-        tables = sorted((corpus / "meta").glob("[!.]*.[cC][sS][vV]"))
-        if not tables:
-            raise EarmarkError(f"{corpus}: not a corpus: it needs audio/ and a list in meta/NAME.csv")
-        for table in tables:
-            for row in read_table(table, ["filename", "fold", "category"]):
-                if row["category"].casefold() in wanted and row.number("fold") in sounds.folds:
-                    listed.append((wanted[row["category"].casefold()], corpus / "audio" / row["filename"]))
-    found = {category for category, _ in listed} | synthetic.SOUNDS.keys()
+def wanted(recordings: Iterable[Recording], sounds: Sounds) -> list[Recording]:
+    """Those of the folds, with their labels spelt as the categories are."""
+    spelling = {letters(category): category for category in sounds.categories}
+    return [
+        recording.relabelled({tag: spelling.get(letters(tag), tag) for tag in recording.tags or ()})
+        for recording in recordings
+        if recording.fold is None or not sounds.folds or recording.fold in sounds.folds
+    ]
+
+
+def require_categories(recordings: Iterable[Recording], sounds: Sounds, corpora: Sequence[Path]) -> None:
+    found = {tag for recording in recordings for tag in recording.tags or ()} | synthetic.SOUNDS.keys()
     if missing := [category for category in sounds.categories if category not in found]:
-        where = ", ".join(map(str, corpora))
-        raise EarmarkError(f"{where}: folds {list(sounds.folds)} hold no clip of {', '.join(missing)}")
-    return listed
+        folds = f" in folds {list(sounds.folds)}" if sounds.folds else ""
+        raise EarmarkError(f"{', '.join(map(str, corpora))}: no clip of {', '.join(missing)}{folds}")
 
 
 def load_clips(corpora: Sequence[Path], sounds: Sounds, *, rate: int, seed: int) -> list[Clip]:
-    listed = list_clips(corpora, sounds)
-    made = [name for name in sounds.categories if name in synthetic.SOUNDS] * sounds.synthetic_clips
+    """Of corpora that are known to be whole. `plan` is for the rest."""
+    recordings = wanted((r for corpus in corpora for r in read_corpus(corpus).for_training()), sounds)
+    require_categories(recordings, sounds, corpora)
+    listed = [(tag, r.path) for r in recordings for tag in r.tags or () if tag in sounds.categories]
+    return read_clips(listed, sounds, rate=rate, seed=seed)
 
-    def load(index: int) -> Clip:
+
+def read_clips(listed: Sequence[tuple[str, Path]], sounds: Sounds, *, rate: int, seed: int) -> list[Clip]:
+    """Of each category and file, and then of the synthetic categories."""
+    made = [name for name in sounds.categories if name in synthetic.SOUNDS] * sounds.synthetic_clips
+    backgrounds = sum(category in sounds.backgrounds for category, _ in listed)
+
+    def load(index: int) -> list[Clip]:
         if index < len(listed):
             category, path = listed[index]
-            samples = audio.read(path, rate)
-            if np.count_nonzero(np.diff(samples)) < SHORTEST_SECONDS * rate:
+            steady = category in sounds.backgrounds
+            pieces = _pieces(path, rate)
+            kept = _spread(pieces, max(1, BACKGROUND_PIECES // backgrounds)) if steady else _loud(pieces)
+            if not (kept or steady):
                 raise EarmarkError(f"{path}: is silent, or too short to hear; take it off the corpus's list")
-            return Clip(category, samples)
+            return [Clip(category, piece) for piece in kept]
         category = made[index - len(listed)]
         wave = synthetic.SOUNDS[category](np.random.default_rng([seed, index]))
         blocks = audio.array_blocks(wave / abs(wave).max(), synthetic.RATE, rate)
-        return Clip(category, np.concatenate(list(blocks)))
+        return [Clip(category, np.concatenate(list(blocks)))]
 
     count = len(listed) + len(made)
     with ThreadPoolExecutor() as pool:
-        return list(tqdm(pool.map(load, range(count)), "loading", count, unit="clip", disable=None))
+        loaded = tqdm(pool.map(load, range(count)), "loading", count, unit="clip", disable=None, leave=False)
+        return list(chain.from_iterable(loaded))
+
+
+def _pieces(path: Path, rate: int) -> Iterator[Floats]:
+    """The mixer starts its excerpts at a few places in each clip, so a long file makes many."""
+    for block in audio.read_blocks(path, rate):
+        for piece in np.array_split(block, -(-len(block) // (PIECE_SECONDS * rate))):
+            if np.count_nonzero(np.diff(piece)) >= SHORTEST_SECONDS * rate:
+                yield piece.copy()
+
+
+def _loud(pieces: Iterable[Floats]) -> list[Floats]:
+    """Without the long pauses between a file's sounds."""
+    swings = [(np.ptp(piece), piece) for piece in pieces]
+    least = max((swing for swing, _ in swings), default=0) * 10 ** (-PAUSE_DB / 20)
+    return [piece for swing, piece in swings if swing >= least]
+
+
+def _spread(pieces: Iterable[Floats], most: int) -> list[Floats]:
+    """Evenly spaced, in memory that does not grow with the file."""
+    kept, stride = [], 1
+    for number, piece in enumerate(pieces):
+        if number % stride == 0:
+            kept.append(piece)
+        if len(kept) > most:
+            kept, stride = kept[::2], 2 * stride
+    return kept

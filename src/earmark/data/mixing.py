@@ -1,6 +1,7 @@
 """Soundscapes mixed on the fly, a batch at a time, on the device that trains."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -24,6 +25,7 @@ class Variety:
     speed_octaves: float = 0.3  # twice this at the most, and seldom
     colour_db: float = 7.0
     far_off: float = 0.0  # the share of scenes whose background holds a far-off class
+    alone: float = 0.0  # the share of scenes that are one clip, much as it was recorded
     wobble: float = 0.12  # of the speed, in some sources: read speech is flatter than talk
 
 
@@ -34,6 +36,10 @@ class Scenes(NamedTuple):
     classes: Tensor  # (scenes, steps, classes)
     strong: Tensor  # (scenes,): are the labels of each step true?
     tagged: Tensor  # (scenes,): is at least the set of classes known?
+
+
+def joined(parts: Iterable[Scenes]) -> Scenes:
+    return Scenes(*map(torch.cat, zip(*parts, strict=True)))
 
 
 class Mixer:
@@ -61,6 +67,10 @@ class Mixer:
         self._ripples = torch.cos(torch.pi * order * pitch) / order**0.8
 
     def __call__(self, count: int) -> Scenes:
+        alone = min(round(count * self._variety.alone), count - 1)
+        return joined([self._mixed(count - alone), self._alone(alone)]) if alone else self._mixed(count)
+
+    def _mixed(self, count: int) -> Scenes:
         foreground, categories = self._foreground(count)
         background, level = self._background(count)
         spectra = (foreground * self._room(count) + background) * self._microphone(count)
@@ -71,19 +81,35 @@ class Mixer:
         end = self._seconds - self._uniform(count, 0, 3) * self._chance(count, 0.12)
         recorded = (self._time >= start) & (self._time < end)
         categories *= ((self._label_time >= start) & (self._label_time < end))[:, :, None]
+        return self._scenes(samples * recorded, clean * recorded, categories)
+
+    def _alone(self, count: int) -> Scenes:
+        """With its own room and background, from near the scene's start."""
+        bank = self._bank
+        clips = torch.multinomial(bank.foreground_odds, count, replacement=True)
+        speed, start = self._speed(count), self._uniform(count, -1, 1)
+        start = torch.minimum(start, bank.anchors[clips, -1:])
+
+        def within(seconds: Tensor) -> Tensor:
+            return (seconds >= 0) & (seconds * bank.rate < bank.lengths[clips, None])
+
+        seconds = start + self._time * speed
+        samples = torch.fft.irfft(self._coloured(bank.read(clips, seconds)))[:, : len(self._time)]
+        samples *= within(seconds)
+        samples *= decibels(self._uniform(count, -35, 3)) / (samples.abs().amax(1, keepdim=True) + 1e-9)
+        seconds = start + self._label_time * speed
+        category = torch.nn.functional.one_hot(bank.categories[clips], len(bank.class_of_category))
+        active = bank.is_active(clips, seconds) & within(seconds)
+        return self._scenes(samples.clamp(-1, 1), samples, active[:, :, None] * category[:, None].float())
+
+    def _scenes(self, samples: Tensor, clean: Tensor, categories: Tensor) -> Scenes:
         categories = torch.unflatten(categories, 1, (-1, LABEL_POINTS)).mean(2)
-        known = torch.ones(count, dtype=torch.bool, device=self._device)
-        return Scenes(
-            samples * recorded,
-            clean * recorded,
-            categories,
-            (categories @ self._bank.class_of_category).clamp(max=1),
-            strong=known,
-            tagged=known,
-        )
+        classes = (categories @ self._bank.class_of_category).clamp(max=1)
+        known = torch.ones(len(samples), dtype=torch.bool, device=self._device)
+        return Scenes(samples, clean, categories, classes, strong=known, tagged=known)
 
     def _foreground(self, scenes: int) -> tuple[Tensor, Tensor]:
-        bank, count = self._bank, round(scenes * self._variety.sources)
+        bank, count = self._bank, max(1, round(scenes * self._variety.sources))
         clips = torch.multinomial(bank.foreground_odds, count, replacement=True)
         scene = torch.randint(scenes, (count,), device=self._device)
         speed = self._speed(count)

@@ -13,7 +13,7 @@ from earmark.features import filterbank
 from earmark.settings import SensorSettings, parse, require
 
 SHIPPED = Path(__file__).parents[1] / "recipes"
-AT_MOST_ONE = ("blend", "dropout", "far_off", "learning_rate", "lost_packets", "mixup")
+AT_MOST_ONE = ("alone", "blend", "dropout", "far_off", "held_back", "learning_rate", "lost_packets", "mixup")
 
 
 @dataclass(frozen=True)
@@ -72,14 +72,17 @@ class LossWeights:
 
 @dataclass(frozen=True)
 class Recipe:
-    sounds: Sounds
+    sounds: Sounds = field(default_factory=Sounds)
+    start_from: str = ""  # a shipped model, a model file or an experiment's file
     licences: tuple[str, ...] = ()
     seed: int = 0
-    steps: int = 4000
+    steps: int = 4000  # 0 goes by the number of classes
     scenes: int = 32  # in a step
     learning_rate: float = 0.0015
     weight_decay: float = 0.05
     false_per_hour: float = 20.0  # the most that thresholds may leave in the quiet recordings
+    held_back: float = 0.0  # the share of each class that chooses thresholds, where no other part does
+    rehearsed: int = 0  # more scenes in a step, from the starting model's memory, that must raise nothing
     freeze_trunk: bool = False
     mixed_precision: bool = True  # where the hardware has bfloat16
     blend: float = 0.15  # the share of the model that --blend-with names
@@ -91,7 +94,7 @@ class Recipe:
     loss: LossWeights = field(default_factory=LossWeights)
 
     def __post_init__(self) -> None:
-        require(self.steps > 0 and self.scenes > 0, "steps and scenes must be positive")
+        require(self.scenes > 0, "scenes must be positive")
         for table in (self, self.network, self.variety, self.distortion, self.loss):
             for name, value in vars(table).items():
                 if isinstance(value, int | float):
@@ -115,20 +118,23 @@ class Recipe:
         return max(32, self.sensor.frames // 2)
 
 
-def load_recipe(name_or_path: str) -> Recipe:
+def load_recipe(name_or_path: str, *, base: str | None = None) -> Recipe:
+    """`base` is for a user's file that names none."""
     with blame(name_or_path, ValueError):
-        return parse(Recipe, _read(name_or_path))
+        return parse(Recipe, read_recipe(name_or_path, base))
 
 
-def _read(name_or_path: str) -> dict[str, Any]:
+def read_recipe(name_or_path: str, default: str | None = None, *, folder: Path = SHIPPED) -> dict[str, Any]:
     """`base` names a shipped recipe. The file replaces its settings one by one, and `classes` as a whole."""
-    shipped = {path.stem: path for path in SHIPPED.glob("*.toml")}
+    shipped = {path.stem: path for path in folder.glob("*.toml")}
     path, choices = shipped.get(name_or_path, Path(name_or_path)), ", ".join(sorted(shipped))
     require(path.is_file(), f"no such recipe file (shipped recipes: {choices})")
     own = tomllib.loads(path.read_text("utf-8-sig"))
+    if default and name_or_path not in shipped:
+        own.setdefault("base", default)
     if "base" not in own:
         return own
     require(own["base"] in list(shipped), f"base must be one of {choices}")
-    base = _read(own.pop("base"))
+    base = read_recipe(own.pop("base"), folder=folder)
     tables = [key for key in own if isinstance(own[key], dict) and isinstance(base.get(key), dict)]
     return base | own | {key: base[key] | own[key] for key in tables}

@@ -1,30 +1,43 @@
-"""One run from start to end: load the clips, fit, export, choose thresholds, save."""
+"""One run from start to end: plan, fit, export, choose thresholds, save."""
 
 import hashlib
-from collections.abc import Sequence
-from dataclasses import replace
+import shutil
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import torch
 from torch import Tensor
 
 from earmark.bundle import Model
-from earmark.data.bank import OVERSAMPLING, Bank
-from earmark.data.corpus import list_clips, load_clips
-from earmark.data.mixing import Mixer
-from earmark.evaluation import Benchmark
+from earmark.data.plan import Plan, plan
+from earmark.evaluation import Report
 from earmark.files import replacing
-from earmark.nets.context import STEPS
-from earmark.training import imagenet, teacher
-from earmark.training.ancestry import Ancestry
+from earmark.training import experiment, processes, teacher
 from earmark.training.export import export
+from earmark.training.feed import Draw, best_labelled, feed
+from earmark.training.held_back import HeldBack, held_back
+from earmark.training.judging import Judgement, judge
 from earmark.training.loop import fit
 from earmark.training.objective import Objective
+from earmark.training.priming import prime
 from earmark.training.recipe import Recipe
+from earmark.training.rehearsal import BACKGROUND, Rehearsal
+from earmark.training.remembering import SCENES, remember
+from earmark.training.start import Start
 from earmark.training.system import System
-from earmark.training.thresholds import choose_thresholds
 
+FEWEST_STEPS, STEPS_PER_CLASS = 150, 30
+SCENES_PER_CLASS = 80  # to fit the head on, and to remember
 CALIBRATION_SCENES = 48
+
+
+@dataclass(frozen=True)
+class Outcome:
+    model: Model | None = None  # an experiment is none, and has a report instead
+    judgement: Judgement | None = None
+    report: Report | None = None
 
 
 def train(
@@ -33,61 +46,122 @@ def train(
     out: Path,
     *,
     device: torch.device,
-    validation: Benchmark | None = None,
+    start: Start = Start(),  # noqa: B008  (it is frozen)
+    validation: Path | None = None,
+    background: Path | None = None,
     yamnet: Path | None = None,
-    resnet: Path | None = None,
-    ancestry: Ancestry | None = None,
-) -> Model:
-    """Progress is kept beside `out` until the model is saved, and the same call resumes from there."""
-    checkpoint = out.with_name(f"{out.name}.checkpoint")
-    with replacing(probe := out.with_name(f".{out.name}.probe")):
-        pass  # an unwritable folder should fail now, not after the training
-    probe.unlink()
-    if validation:
-        validation.truth_for(list(recipe.sounds.classes))  # and so should labels that fit no class
-    if ancestry:
-        recipe = ancestry.adapt(recipe)
-    licences = list(recipe.licences)
-    licences += [module.LICENCE for module, path in ((teacher, yamnet), (imagenet, resnet)) if path]
-    recipe = replace(recipe, licences=tuple(dict.fromkeys(licences)))
+    module: Path | None = None,
+    say: Callable[[str], None] = lambda _: None,
+) -> Outcome | None:
+    """Progress is kept beside `out`, and the same call resumes from there. Only rank 0 has an outcome."""
+    checkpoint, cache = (out.with_name(f"{out.name}.{kind}") for kind in ("checkpoint", "cache"))
+    _require_writable(out)
+    recipe = start.adapt(replace(recipe, licences=_licences(recipe, corpora, yamnet)))
+    with processes.joined(device):
+        first = processes.rank() == 0
+        planned = plan(
+            corpora,
+            recipe.sounds,
+            validation=validation,
+            background=background,
+            held_back=recipe.held_back,
+            unlabelled=bool(recipe.loss.barlow or recipe.loss.consistency),
+            seed=recipe.seed,
+        )
+        steps = recipe.steps or FEWEST_STEPS + STEPS_PER_CLASS * len(planned.sounds.classes)
+        recipe = replace(recipe, sounds=planned.sounds, steps=steps)
+        rehearsal = start.rehearsal(recipe, device)
+        if rehearsal:
+            recipe = replace(
+                recipe, sounds=replace(recipe.sounds, backgrounds=(*recipe.sounds.backgrounds, BACKGROUND))
+            )
+        for note in planned.notes * first:
+            say(note)
 
-    torch.backends.cudnn.benchmark = True
+        torch.backends.cudnn.benchmark = True
+        torch.manual_seed(recipe.seed)
+        system = System(recipe, device, module)
+        objective = Objective(system).to(device)
+        start.pass_on(system)
+        ask = teacher.Teacher(yamnet, recipe.sensor, device) if yamnet else None
+        draw = feed(
+            planned,
+            recipe,
+            cache=cache,
+            device=device,
+            backgrounds=rehearsal.backgrounds() if rehearsal else (),
+        )
+        if rehearsal:
+            for note in prime(system, draw, rehearsal, scenes=_some(recipe)) * first:
+                say(note)
+
+        def losses() -> dict[str, Tensor]:
+            if rehearsal:
+                system.trunk.eval()  # statistics of a batch would tell rehearsed scenes from the others
+            scenes = draw(recipe.scenes)
+            terms: dict[str, Tensor] = objective(scenes, ask(scenes.clean) if ask else None)
+            return terms | ({"rehearsed": rehearsal.loss(system, recipe.rehearsed)} if rehearsal else {})
+
+        fit(objective, losses, recipe, checkpoint, inputs=_fingerprint(planned, start, yamnet, module))
+    if not first:
+        return None
     torch.manual_seed(recipe.seed)
-    system = System(recipe, device)
-    objective = Objective(system).to(device)
-    if resnet:
-        imagenet.start_from_resnet(system.trunk, resnet)
-    if ancestry:
-        ancestry.pass_on(system)
-    ask = teacher.Teacher(yamnet, recipe.sensor, device) if yamnet else None
-    clips = load_clips(corpora, recipe.sounds, rate=recipe.sensor.rate * OVERSAMPLING, seed=recipe.seed)
-    bank = Bank(clips, recipe.sounds, rate=recipe.sensor.rate, device=device)
-    mix = Mixer(bank, recipe.sensor, recipe.variety, steps_per_window=STEPS)
-
-    def losses() -> dict[str, Tensor]:
-        scenes = mix(recipe.scenes)
-        terms: dict[str, Tensor] = objective(scenes, ask(scenes.clean) if ask else None)
-        return terms
-
-    files = [*list_clips(corpora, recipe.sounds), ("teacher", yamnet), ("resnet", resnet)]
-    fit(objective, losses, recipe, checkpoint, inputs=_fingerprint(files, ancestry))
-    torch.manual_seed(recipe.seed)
-    with torch.no_grad():
-        model = export(system, system.send(mix(CALIBRATION_SCENES).samples), name=out.stem)
-    if validation:
-        model = choose_thresholds(model, validation, false_per_hour=recipe.false_per_hour)
-    model.save(out)
+    outcome = _finish(system, draw, rehearsal, held_back(planned), out)
     checkpoint.unlink()
-    return model
+    shutil.rmtree(cache, ignore_errors=True)
+    return outcome
 
 
-def _fingerprint(files: Sequence[tuple[str, Path | None]], ancestry: Ancestry | None) -> str:
+def _finish(system: System, draw: Draw, rehearsal: Rehearsal | None, held: HeldBack, out: Path) -> Outcome:
+    recipe, benchmark = system.recipe, held.benchmark
+    if not recipe.deployable:
+        scored = benchmark if any(benchmark.truth.values()) else None
+        predictions = experiment.finish(system, recipe, scored, out)
+        return Outcome(report=predictions and benchmark.judge(predictions))
+    with torch.no_grad():
+        model = export(
+            system, system.send(draw(min(CALIBRATION_SCENES, _some(recipe))).samples), name=out.stem
+        )
+    model = remember(
+        model,
+        best_labelled(draw),
+        SimpleNamespace(class_of_category=torch.tensor(recipe.sounds.class_of_category)),
+        scenes=_some(recipe),
+    )
+    model, judgement = rehearsal.bequeath(model) if rehearsal else model, None
+    if benchmark.files or benchmark.quiet:
+        others = rehearsal.unlike(held=True) if rehearsal else None
+        model, judgement = judge(model, held, others, false_per_hour=recipe.false_per_hour)
+    model.save(out)
+    return Outcome(model, judgement)
+
+
+def _some(recipe: Recipe) -> int:
+    """Scenes that stand for the whole run."""
+    return min(SCENES, SCENES_PER_CLASS * max(3, len(recipe.sounds.classes)), recipe.steps * recipe.scenes)
+
+
+def _require_writable(out: Path) -> None:
+    """Now, and not after the training."""
+    with replacing(probe := out.with_name(f".{out.name}.probe")):
+        pass
+    probe.unlink(missing_ok=True)  # another process of the run may have been quicker
+
+
+def _licences(recipe: Recipe, corpora: Iterable[Path], yamnet: Path | None) -> tuple[str, ...]:
+    unstated = (f"the audio in {corpus.resolve().name}/: on its owners' terms" for corpus in corpora)
+    return (*(recipe.licences or unstated), *[teacher.LICENCE] * bool(yamnet))
+
+
+def _fingerprint(planned: Plan, start: Start, yamnet: Path | None, module: Path | None) -> str:
     """Of the files' roles and contents but not their names, so that a run may move to another machine."""
-    digest = hashlib.sha256()
-    for role, path in files:
-        digest.update(role.encode() + (path.read_bytes() if path else b""))
-    if ancestry:
-        digest.update(bytes([ancestry.new_sensor_half]))
-        for model in filter(None, (ancestry.parent, ancestry.blend_with)):
-            digest.update(model.trainable)
+    digest = hashlib.sha256(start.fingerprint())
+    labelled = [
+        (repr((recording.events, recording.tags)), recording.path) for recording in planned.recordings
+    ]
+    for role, path in [*planned.clips, *labelled, ("teacher", yamnet), ("module", module)]:
+        digest.update(role.encode())
+        if path:
+            with path.open("rb") as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())
     return digest.hexdigest()

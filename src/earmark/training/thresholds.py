@@ -1,31 +1,44 @@
 """Chooses each class's threshold on labelled recordings that training never heard."""
 
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from earmark import metrics
-from earmark.bundle import Model
-from earmark.evaluation import Benchmark, hear
+from earmark.events import Event
+from earmark.metrics import Events
 
 Table = NDArray[np.float64]  # (thresholds, classes)
 
-GRID = np.linspace(0.2, 0.96, 39)
+GRID = np.array([*np.linspace(0.2, 0.96, 39).round(2), 0.98, 0.99, 0.997, 0.999])
 SMOOTHING = 0.06  # a class has few recordings, so a narrow peak in its curve is luck
 POOLING = 2.0  # for the same reason, how much the curve of all classes counts in each one's
 FALSE_EVENT_COST = 0.004  # in F1, for each false event an hour in the quiet recordings
 
 
-def choose_thresholds(model: Model, benchmark: Benchmark, *, false_per_hour: float) -> Model:
-    best = GRID[best_rows(*_sweep(model, benchmark), false_per_hour=false_per_hour)].round(2).tolist()
-    thresholds = dict(zip(model.labels, best, strict=True))
-    return replace(model, manifest=replace(model.manifest, thresholds=thresholds))
+def choose(
+    labels: Sequence[str],
+    truth: Events,
+    events_at: Callable[[float], tuple[Events, Sequence[Event]]],
+    *,
+    quiet_hours: float,
+    false_per_hour: float,
+) -> dict[str, float]:
+    """`events_at` gives what one threshold finds in the truth's files, and in `quiet_hours` with no event."""
+    f1, false = np.zeros((2, len(GRID), len(labels)))
+    for row, threshold in enumerate(GRID.tolist()):
+        found, unfounded = events_at(threshold)
+        for scores in (metrics.segment_f1(truth, found), metrics.hit_f1(truth, found)):
+            f1[row] += [scores.get(label, 0) / 2 for label in labels]
+        for event in unfounded:
+            false[row, labels.index(event.label)] += 1 / quiet_hours
+    return dict(zip(labels, GRID[best_rows(f1, false, false_per_hour=false_per_hour)].tolist(), strict=True))
 
 
 def best_rows(f1: Table, false: Table, *, false_per_hour: float) -> NDArray[np.intp]:
     """For each class, the best F1 less the cost of false events; then higher, until those are few enough."""
-    kernel = np.exp(-0.5 * ((GRID[:, None] - GRID) / SMOOTHING) ** 2)
+    kernel = np.exp(-0.5 * ((GRID[:, None] - GRID) / SMOOTHING) ** 2) * np.gradient(GRID)
     merit = kernel @ (f1 - FALSE_EVENT_COST * false) / kernel.sum(1, keepdims=True)
     merit += POOLING * merit.mean(1, keepdims=True)
     rows, classes = merit.argmax(0), np.arange(f1.shape[1])
@@ -37,19 +50,3 @@ def best_rows(f1: Table, false: Table, *, false_per_hour: float) -> NDArray[np.i
         row, column = np.unravel_index(price.argmin(), price.shape)
         rows[column] = row
     return np.asarray(rows)
-
-
-def _sweep(model: Model, benchmark: Benchmark) -> tuple[Table, Table]:
-    """The mean of segment and hit F1, and the false events an hour."""
-    truth = benchmark.truth_for(model.labels)
-    labelled, quiet = hear(model, list(benchmark.files.values())), hear(model, benchmark.quiet)
-    hours = sum(file.traffic.seconds for file in quiet) / 3600
-    f1, false = np.zeros((2, len(GRID), len(model.labels)))
-    for row, threshold in enumerate(GRID):
-        trial = dict.fromkeys(model.labels, threshold)
-        found = {name: file.events(model, trial) for name, file in zip(truth, labelled, strict=True)}
-        for scores in (metrics.segment_f1(truth, found), metrics.hit_f1(truth, found)):
-            f1[row] += [scores.get(label, 0) / 2 for label in model.labels]
-        for event in (event for file in quiet for event in file.events(model, trial)):
-            false[row, model.labels.index(event.label)] += 1 / hours
-    return f1, false

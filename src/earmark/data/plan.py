@@ -1,0 +1,141 @@
+"""What a run does with each recording: mix it, cut scenes from it, hold it back, or skip it and say why."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from earmark.data.checking import check, skipped
+from earmark.data.corpus import Sounds, require_categories, wanted
+from earmark.data.labels import letters
+from earmark.data.layouts import Corpus, Recording, read_corpus, split
+from earmark.data.layouts.folders import audio_in
+from earmark.data.layouts.sources import with_sources
+from earmark.errors import EarmarkError, blame
+
+CLIP_LAYOUTS = ("classes", "esc50")  # each file is one sound, which can be mixed with others
+BACKGROUNDS = {"background", "backgrounds", "backgroundnoise", "quiet", "silence"}
+DISTRACTORS = {"other", "others", "unknown", "negative", "negatives"}
+ROOM = "recorded:background"  # the category of --background
+ROOM_HELD_BACK = 0.6
+MAX_CLIP_HOURS = 12
+
+
+@dataclass(frozen=True)
+class Plan:
+    sounds: Sounds  # with its classes filled in
+    clips: list[tuple[str, Path]]  # by category
+    recordings: list[Recording]  # with strong labels, weak ones or none
+    held: list[Recording]
+    notes: list[str]
+
+
+def plan(
+    folders: Sequence[Path],
+    sounds: Sounds,
+    *,
+    validation: Path | None = None,
+    background: Path | None = None,
+    held_back: float = 0,
+    unlabelled: bool = False,
+    seed: int = 0,
+) -> Plan:
+    """Holds back `validation`, or the makers' part of that name, or else a share of each class."""
+    corpora = [_asked_for(read_corpus(folder), sounds) for folder in folders]
+    corpora += [_validation(validation, corpora, sounds)] if validation else []
+    room = _room(background) if background else []
+    are_clips = {r.path for corpus in corpora if corpus.layout in CLIP_LAYOUTS for r in corpus.recordings}
+    listed = {r.path: r for r in (*(r for corpus in corpora for r in corpus.recordings), *room)}
+    useful = [r for r in listed.values() if r.part != "eval" and (unlabelled or r.tags is not None)]
+    problems = list(dict.fromkeys(problem for corpus in corpora for problem in corpus.problems))
+    unheard = [r for c in corpora for r in (*c.missing, *(r for r in c.recordings if r.part == "eval"))]
+    corpus, seconds = check(Corpus(folders[0], corpora[0].layout, useful, problems, unheard))
+    notes, where, in_room = skipped(corpus), ", ".join(map(str, folders)), {r.path for r in room}
+    if not unlabelled and (count := sum(r.tags is None for r in listed.values())):
+        notes.append(f"skipped, unlabelled: {count} recordings; [loss] barlow or consistency would use them")
+    usable = [r for r in corpus.for_training() if r.path not in in_room]
+    if not sounds.classes:
+        with blame(where, ValueError):
+            sounds = _classes_of(usable, sounds, are_clips, notes)
+    require_categories(usable, sounds, folders)
+
+    held = [r for r in corpus.recordings if r.part == "validation" and r.tags is not None]
+    held = [
+        r for r in held if r.table and r.table.stem.lower() == "validation"
+    ] or held  # not DESED's synthetic
+    if held_back and not (held or validation):
+        timed = [r for r in usable if r.events is not None or r.path in are_clips]
+        held = split(timed or [r for r in usable if r.tags is not None], held_back, seed=seed)[1]
+        sources = {recording.source for recording in held}
+        usable = [recording for recording in usable if recording.source not in sources]
+    clips = [(tag, r.path) for r in usable if r.path in are_clips for tag in r.tags or ()]
+    if sum(seconds[path] for tag, path in clips if tag not in sounds.backgrounds) > MAX_CLIP_HOURS * 3600:
+        raise EarmarkError(
+            f"{where}: more than {MAX_CLIP_HOURS} hours of clips, which are all held in memory"
+        )
+    if background:
+        if not (room := [r for r in corpus.recordings if r.path in in_room]):
+            raise EarmarkError(f"{background}: holds no audio that can be read")
+        heard, unheard = split(room, ROOM_HELD_BACK, seed=seed)
+        held += [replace(r, events=None, tags=(ROOM,)) for r in unheard or heard]
+        clips += [(ROOM, r.path) for r in heard if unheard]
+        sounds = replace(sounds, backgrounds=(*sounds.backgrounds, ROOM))
+    return Plan(sounds, clips, [r for r in usable if r.path not in are_clips], held, notes)
+
+
+def _asked_for(corpus: Corpus, sounds: Sounds) -> Corpus:
+    """Without the folds and the clips that the recipe has no use for, or their faults."""
+    named = set(sounds.categories) if sounds.classes and corpus.layout in CLIP_LAYOUTS else None
+    recordings, missing = (
+        [r for r in wanted(listed, sounds) if named is None or named & {*(r.tags or ())}]
+        for listed in (corpus.recordings, corpus.missing)
+    )
+    unwanted = {r.path for r in corpus.missing} - {r.path for r in missing}
+    problems = [problem for problem in corpus.problems if problem.path not in unwanted]
+    return replace(corpus, recordings=recordings, missing=missing, problems=problems)
+
+
+def _validation(folder: Path, others: Sequence[Corpus], sounds: Sounds) -> Corpus:
+    """Its part of that name, or else all of it. A file's name alone does not tie it to another folder's."""
+    corpus = read_corpus(folder)
+    own = [r for r in corpus.recordings if r.part == "validation"] or corpus.recordings
+    known = [*sounds.classes, *sounds.categories, *(label for other in others for label in other.labels)]
+    if {*map(letters, known)}.isdisjoint(map(letters, corpus.labels)):
+        raise EarmarkError(f"{folder}: its labels name none of the classes")
+    apart = (
+        replace(
+            r,
+            part="validation",
+            source=r.source if r.table and r.source != r.name else f"{folder}/{r.source}",
+        )
+        for r in own
+    )
+    return replace(corpus, recordings=list(apart), missing=[])
+
+
+def _room(folder: Path) -> list[Recording]:
+    with blame(folder):
+        folder.stat()
+    paths = audio_in(folder) if folder.is_dir() else [folder]
+    return with_sources([Recording(path, str(path), str(path), events=()) for path in paths])
+
+
+def _classes_of(
+    recordings: Sequence[Recording], sounds: Sounds, are_clips: set[Path], notes: list[str]
+) -> Sounds:
+    """Each label that has no other part. Folders with names like `background` and `other` have."""
+    labels = sorted({tag for recording in recordings for tag in recording.tags or ()} - {*sounds.categories})
+    of_clips = {
+        tag for recording in recordings if recording.path in are_clips for tag in recording.tags or ()
+    }
+    backgrounds = [label for label in labels if label in of_clips and letters(label) in BACKGROUNDS]
+    distractors = [label for label in labels if letters(label) in DISTRACTORS]
+    classes = {label: (label,) for label in labels if label not in backgrounds + distractors}
+    if not classes:
+        raise ValueError(f"holds no labelled sound to learn{f' ({notes[0]})' if notes else ''}")
+    notes += [f"{label!r} is no class: its sounds must raise no event" for label in backgrounds + distractors]
+    return replace(
+        sounds,
+        classes=dict(classes),
+        backgrounds=(*sounds.backgrounds, *backgrounds),
+        distractors=(*sounds.distractors, *distractors),
+    )

@@ -1,0 +1,67 @@
+"""A plan's scenes: mixes of its clips, cuts from its recordings, or some of each."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import torch
+
+from earmark.data import synthetic
+from earmark.data.bank import OVERSAMPLING, Bank
+from earmark.data.corpus import Clip, read_clips
+from earmark.data.excerpts import Excerpts
+from earmark.data.layouts import Recording
+from earmark.data.mixing import Mixer, Scenes, joined
+from earmark.data.plan import Plan
+from earmark.training.recipe import Recipe
+
+SCENE_MS = 7500
+
+Draw = Callable[[int], Scenes]
+
+
+def feed(
+    plan: Plan, recipe: Recipe, *, cache: Path, device: torch.device, backgrounds: Sequence[Clip] = ()
+) -> Draw:
+    """`backgrounds` are of a category that the recipe lists, but no corpus holds."""
+    sounds, sensor = recipe.sounds, recipe.sensor
+    steps, windows = recipe.label_steps, max(1, round(SCENE_MS / sensor.window_ms))
+    mixable = {category for category, _ in plan.clips} | synthetic.SOUNDS.keys()
+    draws: list[Draw] = []
+    recordings = plan.recordings
+    if any(category in mixable for group in sounds.classes.values() for category in group):
+        clips = read_clips(plan.clips, sounds, rate=sensor.rate * OVERSAMPLING, seed=recipe.seed)
+        bank = Bank([*clips, *backgrounds], sounds, rate=sensor.rate, device=device)
+        draws.append(Mixer(bank, sensor, recipe.variety, steps_per_window=steps, windows=windows))
+    else:  # the clips hold no class, so they serve as they are
+        recordings = recordings + [Recording(path, path.name, path.name, ()) for _, path in plan.clips]
+    if recordings:
+        draws.append(
+            Excerpts(
+                recordings,
+                sounds,
+                sensor,
+                cache=cache,
+                steps_per_window=steps,
+                windows=windows,
+                device=device,
+            )
+        )
+
+    def both(count: int) -> Scenes:
+        first = (count + int(torch.randint(2, ()))) // 2
+        return joined(draw(some) for draw, some in zip(draws, (first, count - first), strict=True) if some)
+
+    return both if len(draws) > 1 else draws[0]
+
+
+def best_labelled(draw: Draw) -> Draw:
+    """Scenes with strong labels where there are any, and else with weak ones."""
+
+    def some(count: int) -> Scenes:
+        scenes = draw(count)
+        if not scenes.strong.all():
+            scenes = joined([scenes, draw(3 * count)])
+        best = (scenes.strong.int() + scenes.tagged).argsort(descending=True, stable=True)[:count]
+        return Scenes(*(part[best] for part in scenes))
+
+    return some
