@@ -21,7 +21,7 @@ def test_a_folder_for_each_class(lay):
     folder = lay(
         *("dog/a.wav", "dog/park/a.WAV", "Tür (auf)/[1].flac", "loose.wav"),
         *("dog/.hidden.wav", "dog/._a.wav", "__MACOSX/dog/a.wav", ".trash/a.wav"),
-        texts={"cat/readme.txt": "to do"},
+        texts={"cat/readme.txt": "2026 10 cats to record"},
     )
     corpus = read_corpus(folder)
     assert tags_of(corpus) == {
@@ -76,6 +76,40 @@ def test_audacity_tracks(lay):
         ("missing", "orphan.txt"),
         ("unlabelled", "bare.wav"),
     ]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Kitchen, 3 May\nStart;End;Label\n\n1,5;20;door bell\n",
+        '\ufeff"1.5","2e1","door\xa0bell"\r\n',
+        " 1,5  20,0 door bell",
+        "1.5\t20\tdoor bell\t\t\n\t\t\n",
+    ],
+)
+def test_a_track_that_was_typed_or_saved_by_a_spreadsheet(lay, text):
+    (recording,) = read_corpus(lay("a.wav", texts={"a.txt": text})).recordings
+    assert recording.events == (Event(1.5, 20, "door bell"),)
+
+
+@pytest.mark.parametrize("line", ["nan\t2.0\tdog", "1\xa0200,5\t1\xa0203,0\tdog", "1.0\t2.0"])
+def test_a_faulty_first_line_of_a_track_is_no_title(lay, line):
+    corpus = read_corpus(lay("a.wav", texts={"a.txt": f"{line}\n3.0\t4.0\tdog"}))
+    assert not corpus.recordings
+    assert "a.txt: line 1: " in str(corpus.problems[0])
+
+
+@pytest.mark.parametrize(
+    ("table", "text"),
+    [
+        ("labels.tsv", STRONG + "Caf\xe9.wav\t0\t1\tdog"),
+        ("metadata/weak.tsv", "filename\tevent_labels\nCaf\xe9.wav\tdog"),
+        ("meta/list.csv", "filename,fold,category\nCaf\xe9.wav,1,dog"),
+    ],
+)
+def test_a_name_as_another_system_spells_it(lay, table, text):
+    corpus = read_corpus(lay("audio/cafe\u0301.WAV", texts={table: text}))
+    assert (tags_of(corpus), corpus.problems) == ({"Caf\xe9.wav": ("dog",)}, [])
 
 
 @pytest.mark.parametrize("row", ["2\t1\tdog", "-1\t1\tdog", "1\t2\t", "1\tsoon\tdog"])

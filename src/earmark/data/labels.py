@@ -27,7 +27,7 @@ def read_event(row: Row) -> Event | None:
         raise row.error(f"onset {row['onset']} is negative")
     if offset < onset:
         raise row.error(f"offset {row['offset']} is before onset {row['onset']}")
-    return Event(onset, offset, row.text("event_label"))
+    return Event(onset, offset, " ".join(row.text("event_label").split()))
 
 
 def overrun(events: Iterable[Event], seconds: Seconds, slack: Seconds = OVERRUN) -> str | None:

@@ -13,7 +13,7 @@ from earmark.errors import EarmarkError
 MAX_BYTES = 32 * 2**20
 HEADER_WITHIN = 50  # lines
 
-NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+NUMBER = re.compile(r"[-+]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d+)?")
 MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -73,7 +73,13 @@ def read_table(path: str | Path, required: Sequence[str], optional: Sequence[str
     for name in wanted:
         if names.count(name) > 1:
             raise EarmarkError(f"{path}: line {header_line}: more than one column is named {name}")
+    return read_rows(path, lines, header_line, delimiter, names, wanted)
 
+
+def read_rows(
+    path: Path, lines: list[str], header_line: int, delimiter: str, names: list[str], wanted: Sequence[str]
+) -> list[Row]:
+    """The rows below a header, which has `names`."""
     records = []
     reader = csv.reader(lines[header_line:], delimiter=delimiter, skipinitialspace=True, strict=True)
     line = header_line + 1
@@ -82,20 +88,25 @@ def read_table(path: str | Path, required: Sequence[str], optional: Sequence[str
             cells = [cell.strip() for cell in raw]
             if any(cells[len(names) :]):
                 raise EarmarkError(
-                    f"{path}: line {line}: more cells than the header's {len(names)}; "
+                    f"{path}: line {line}: more cells than the table's {len(names)} columns; "
                     f"put quotes round a cell that holds {delimiter!r}"
                 )
-            if any(cells) and _names(cells) != names:  # tables joined end to end repeat their header
+            # Tables that were joined end to end repeat their header.
+            if any(cells) and not (_names(cells[:1]) == names[:1] and _names(cells) == names):
                 by_name = dict(zip(names, cells, strict=False))
                 records.append((line, {name: by_name.get(name, "") for name in wanted}))
             line = header_line + reader.line_num + 1
     except csv.Error as error:
         raise EarmarkError(f"{path}: line {line}: a stray quote or an overlong cell ({error})") from error
 
-    numbers = (text for _, record in records for text in record.values() if NUMBER.fullmatch(text))
-    marks = frozenset(m for text in numbers if not MAYBE_THOUSANDS.fullmatch(text) for m in ".," if m in text)
+    texts = [text for _, record in records for text in record.values()]
+    marks = frozenset(m for m in ".," if any(_is_surely_decimal(text) for text in texts if m in text))
     columns = frozenset(names)
     return [Row(path, line, record, marks, columns) for line, record in records]
+
+
+def _is_surely_decimal(text: str) -> bool:
+    return bool(NUMBER.fullmatch(text)) and not MAYBE_THOUSANDS.fullmatch(text)
 
 
 def read_lines(path: Path) -> list[str]:

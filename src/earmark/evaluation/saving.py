@@ -1,5 +1,6 @@
 """Predictions as the files that sed_scores_eval reads."""
 
+import unicodedata
 from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePosixPath
 
@@ -36,7 +37,7 @@ def save(folder: Path, benchmark: Benchmark, predictions: Predictions) -> None:
 
 def audio_id(parts: Iterable[str]) -> str:
     """A path without its suffix, as one word that neither hides a file nor starts a formula."""
-    key = PurePosixPath("_".join(parts)).stem
+    key = unicodedata.normalize("NFC", PurePosixPath("_".join(parts)).stem)
     return "_" * key.startswith((".", *FORMULA_MARKS)) + key
 
 

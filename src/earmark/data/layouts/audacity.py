@@ -2,27 +2,34 @@
 
 import re
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from earmark import audio
-from earmark.data.layouts.folders import audio_in
+from earmark.data.labels import STRONG, read_event
+from earmark.data.layouts.folders import audio_in, folded
 from earmark.data.layouts.recording import Corpus, Problem, Recording
 from earmark.data.layouts.sources import with_sources
-from earmark.data.tables import read_lines
+from earmark.data.tables import NUMBER, read_lines, read_rows
 from earmark.errors import EarmarkError
 from earmark.events import Event, Seconds
 
 POINT: Seconds = 0.25  # how long the sound at a point label is taken to last
-LINE = re.compile(r"\s*(-?\d{1,9}(?:[.,]\d+)?)\s+(-?\d{1,9}(?:[.,]\d+)?)(?:\s+(.*))?")
+COLUMNS = list(STRONG[1:])
+_TIME = rf'"?(?:{NUMBER.pattern})"?'
+TIMES = re.compile(rf" *{_TIME}(?: *([\t;,]) *| +){_TIME}(?(1) *(?:\1|$)|\s)")
+A_TIME = re.compile(rf"(?:[^\t;,]*[\t;,])? *{_TIME} *[\t;,]")  # in the first or the second cell
 
 
 def read(folder: Path) -> Corpus | None:
-    texts = {_key(path): path for path in audio.find_files([folder], [".txt"]) if path != folder}
+    texts = {folded(path): path for path in audio.find_files([folder], [".txt"]) if path != folder}
     tracks = {
-        path: texts.get(_key(path.with_suffix(".txt"))) or texts.get(f"{_key(path)}.txt")
+        path: texts.get(folded(path.with_suffix(".txt"))) or texts.get(f"{folded(path)}.txt")
         for path in audio_in(folder)
     }
-    if not any(map(_is_track, texts.values())):
+    unmatched = set(texts.values()) - set(tracks.values())
+    orphans = sorted(text for text in unmatched if "\t" in _delimiters(text))  # any other may be a note
+    if not (orphans or any(map(_delimiters, filter(None, tracks.values())))):
         return None
     recordings, problems = [], []
     for path, track in tracks.items():
@@ -33,35 +40,27 @@ def read(folder: Path) -> Corpus | None:
             problems.append(Problem.of("mislabelled", track or path, error))
         if not track:
             problems.append(Problem("unlabelled", path, f"has no {path.stem}.txt beside it", skipped=False))
-    orphans = sorted(filter(_is_track, set(texts.values()) - set(tracks.values())))
     problems += [Problem("missing", track, "no audio beside it has the same name") for track in orphans]
     return Corpus(folder, "audacity", with_sources(recordings), problems)
 
 
 def read_track(path: Path) -> tuple[Event, ...]:
-    events = []
-    for number, line in enumerate(map(str.strip, read_lines(path)), start=1):
-        if not line or line.startswith("\\"):  # the frequencies of the label above
-            continue
-        if not (match := LINE.fullmatch(line)):
-            raise EarmarkError(f"{path}: line {number}: not a start and an end in seconds, and a label")
-        onset, offset = (float(text.replace(",", ".")) for text in match.group(1, 2))
-        if not match[3]:
-            raise EarmarkError(f"{path}: line {number}: the label has no text")
-        if not 0 <= onset <= offset:
-            raise EarmarkError(f"{path}: line {number}: cannot start at {onset:g} s and end at {offset:g} s")
-        events.append(Event(onset, offset if offset > onset else onset + POINT, match[3]))
-    return tuple(events)
+    """A line that starts with a backslash holds the frequencies of the label above it."""
+    lines = ["\n" if line.lstrip().startswith("\\") else line for line in read_lines(path)]
+    start = next(filter(None, map(TIMES.match, lines)), None)
+    if start and not start[1]:  # typed by hand, with spaces
+        lines = ["\t".join(line.split(maxsplit=2)) for line in lines]
+    titles = next((n for n, line in enumerate(lines) if start and A_TIME.match(line)), 0)
+    rows = read_rows(path, lines, titles, (start and start[1]) or "\t", COLUMNS, COLUMNS)
+    events = filter(None, map(read_event, rows))
+    return tuple(e if e.offset > e.onset else replace(e, offset=e.onset + POINT) for e in events)
 
 
-def _is_track(path: Path) -> bool:
-    """By its bytes, so that a track in another encoding is reported, and not taken for a note."""
+def _delimiters(path: Path) -> set[str | None]:
+    """Of the lines that begin with two times. A track in another encoding has some too, and is reported."""
     with suppress(OSError):
         if path.is_file():
             with path.open("rb") as file:
-                return bool(re.search(rb"\d[.,]\d+[\t ]+\d+[.,]\d+\s", file.read(200).replace(b"\0", b"")))
-    return False
-
-
-def _key(path: Path) -> str:
-    return str(path).casefold()
+                text = file.read(2048).decode("ascii", "ignore").replace("\0", "")
+            return {match[1] for match in map(TIMES.match, text.splitlines()) if match}
+    return set()

@@ -2,12 +2,12 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from pathlib import Path
 
 from earmark.data.labels import STRONG, read_event
-from earmark.data.layouts.folders import audio_in
+from earmark.data.layouts.folders import audio_in, finder, folded
 from earmark.data.layouts.recording import PARTS, Corpus, Part, Problem, Recording
 from earmark.data.layouts.sources import named_source, with_sources
 from earmark.data.tables import Row, find_tables, read_table
@@ -22,14 +22,14 @@ def read_soundscapes(folder: Path) -> Corpus | None:
         return None
     table, inside = tables[0], folder / "audio"
     rows = read_table(table, STRONG)
-    listed, problems = _listed(rows, inside, "train")
-    named = {inside / row["filename"] for row in rows}
-    for base, path in [(inside, p) for p in audio_in(inside)] + [
-        (folder, p) for p in audio_in(folder / "quiet")
-    ]:
+    find = finder(found := audio_in(inside))
+    listed, problems = _listed(rows, inside, "train", find)
+    named = {find(inside / row["filename"]) for row in rows}
+    for path in [*found, *audio_in(folder / "quiet")]:
         if path not in named:
-            name = path.relative_to(base).as_posix()
-            listed.append(Recording(path, name, name, events=(), table=table if base == inside else None))
+            is_quiet = not path.is_relative_to(inside)
+            name = path.relative_to(folder if is_quiet else inside).as_posix()
+            listed.append(Recording(path, name, name, events=(), table=None if is_quiet else table))
     return Corpus.of(folder, "soundscapes", with_sources(listed), problems)
 
 
@@ -44,18 +44,18 @@ def read_desed(folder: Path) -> Corpus | None:
 
 def read_lists(tables: Iterable[Path], folder: Path) -> Corpus:
     """Each list goes with whichever folder of audio below `folder` holds its files."""
-    homes = defaultdict(list)
-    for path in audio_in(folder):
-        homes[path.name].append(path.parent)
-    lists = [read_table(table, ["filename"], [*STRONG[1:], "event_labels"]) for table in tables]
+    homes, find = defaultdict(list), finder(found := audio_in(folder))
+    for path in found:
+        homes[folded(path.name)].append(path.parent)
+    lists = {table: read_table(table, ["filename"], [*STRONG[1:], "event_labels"]) for table in tables}
     listed: dict[Path, Recording] = {}
-    problems = []
+    problems = [Problem("empty", table, "lists no file") for table, rows in lists.items() if not rows]
     # The longest first, since validation.tsv holds the two lists of 2018 that lie beside it.
-    for rows in sorted(filter(None, lists), key=len, reverse=True):
+    for rows in sorted(filter(None, lists.values()), key=len, reverse=True):
         words = _words(rows[0].path.with_suffix(""), folder)
-        names = {row["filename"] for row in rows}
+        names = {folded(row["filename"]) for row in rows}
         home = _home(words, (home for name in names for home in homes.get(name, ())), folder)
-        recordings, faults = _listed(rows, home or folder / "audio" / _part(words), _part(words))
+        recordings, faults = _listed(rows, home or folder / "audio" / _part(words), _part(words), find)
         problems += faults
         for recording in recordings:
             source = named_source(recording) or recording.path.relative_to(folder).as_posix()
@@ -63,14 +63,16 @@ def read_lists(tables: Iterable[Path], folder: Path) -> Corpus:
     return Corpus.of(folder, "desed", listed.values(), problems)
 
 
-def _listed(rows: list[Row], home: Path, part: Part) -> tuple[list[Recording], list[Problem]]:
+def _listed(
+    rows: list[Row], home: Path, part: Part, find: Callable[[Path], Path]
+) -> tuple[list[Recording], list[Problem]]:
     """A file with a faulty row is left out, as its other rows are not the whole truth."""
-    by_name = defaultdict(list)
+    by_path = defaultdict(list)
     for row in rows:
-        by_name[row["filename"]].append(row)
+        by_path[find(home / row["filename"])].append(row)
     recordings, problems = [], []
-    for name, own in by_name.items():
-        recording = Recording(home / name, name, name, part=part, table=own[0].path)
+    for path, own in by_path.items():
+        recording = Recording(path, own[0]["filename"], own[0]["filename"], part=part, table=own[0].path)
         try:
             own[0].text("filename")
             if not own[0].columns.isdisjoint(STRONG[1:]):

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from earmark.data.layouts.folders import audio_in
+from earmark.data.layouts.folders import audio_in, finder
 from earmark.data.layouts.recording import Corpus, Problem, Recording
 from earmark.data.layouts.sources import named_source
 from earmark.data.tables import Row, find_tables, read_table
@@ -15,9 +15,10 @@ def read(folder: Path) -> Corpus | None:
         return None
     listed: dict[Path, Recording] = {}
     problems, seen, doubtful = [], set(), set()
+    find = finder(found := audio_in(folder / "audio"))
     for table in tables:
         for row in read_table(table, ["filename", "fold", "category"], ["src_file"]):
-            seen.add(path := folder / "audio" / row["filename"])
+            seen.add(path := find(folder / "audio" / row["filename"]))
             try:
                 recording = _recording(row, path)
                 before = listed.setdefault(path, recording)
@@ -26,7 +27,7 @@ def read(folder: Path) -> Corpus | None:
                     raise row.error(f"{row['filename']} is listed before, with another category or fold")
             except EarmarkError as error:
                 problems.append(Problem.of("mislabelled", table, error))
-    unlisted = [path for path in audio_in(folder / "audio") if path not in seen]
+    unlisted = [path for path in found if path not in seen]
     problems += [Problem("unlabelled", path, "no table in meta/ lists it") for path in unlisted]
     return Corpus.of(folder, "esc50", (r for path, r in listed.items() if path not in doubtful), problems)
 

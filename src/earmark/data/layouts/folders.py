@@ -1,5 +1,7 @@
 """A folder for each class, perhaps inside `train/` and `test/`. A folder of audio alone is one class."""
 
+import unicodedata
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 from earmark import audio
@@ -9,6 +11,17 @@ from earmark.data.layouts.sources import with_sources
 
 def audio_in(folder: Path) -> list[Path]:
     return [path for path in audio.find_files([folder]) if path != folder and not _is_junk(path)]
+
+
+def folded(path: Path | str) -> str:
+    """As macOS and Windows compare names. The former also parts an accent from its letter."""
+    return unicodedata.normalize("NFC", str(path)).casefold()
+
+
+def finder(found: Collection[Path]) -> Callable[[Path], Path]:
+    """Gives the file that a table means, which may have been written on another system."""
+    exact, alike = set(found), {folded(path): path for path in found}
+    return lambda path: path if path in exact else alike.get(folded(path), path)
 
 
 def read(folder: Path) -> Corpus | None:
