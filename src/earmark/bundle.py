@@ -6,11 +6,13 @@ import os
 from dataclasses import asdict, dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
 import numpy as np
 import safetensors.numpy
 
+from earmark.adaptation import Adaptation
 from earmark.archive import open_archive, write_archive
 from earmark.arrays import Floats
 from earmark.errors import EarmarkError, blame
@@ -52,10 +54,21 @@ class Model:
     context: bytes = field(repr=False)  # ONNX
     trainable: bytes = field(repr=False)  # safetensors of the torch modules
     memory: bytes = field(default=b"", repr=False)  # labelled packets like those that it was trained on
+    adaptation: Adaptation | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         require(self.head.shape[1:] == (len(self.labels),), "the head's weights do not fit the labels")
         require(bool(np.isfinite(self.head).all()), "the head's weights are NaN or infinite")
+        self.learned.require_fit(**self._sizes)
+
+    @cached_property
+    def learned(self) -> Adaptation:
+        """Its adaptation, or one that changes nothing."""
+        return self.adaptation or Adaptation.none(**self._sizes)
+
+    @property
+    def _sizes(self) -> dict[str, int]:
+        return {"bands": self.manifest.sensor.bands, "width": len(self.head) - 1, "classes": len(self.labels)}
 
     @property
     def labels(self) -> list[str]:
@@ -71,9 +84,13 @@ class Model:
 
     @cached_property
     def gateway_half_id(self) -> int:
-        return _digest(
-            self.trunk, self.context, self.head.tobytes(), json.dumps(self.manifest.thresholds).encode()
-        )
+        thresholds = json.dumps(self.manifest.thresholds).encode()
+        return _digest(self.trunk, self.context, self.head.tobytes(), thresholds, self._adaptation_bytes())
+
+    def _adaptation_bytes(self) -> bytes:
+        if not self.adaptation:
+            return b""
+        return safetensors.numpy.save({k: np.ascontiguousarray(v) for k, v in vars(self.adaptation).items()})
 
     def save(self, path: str | os.PathLike[str]) -> None:
         members = {
@@ -85,8 +102,15 @@ class Model:
             "context.onnx": self.context,
             "trainable.safetensors": self.trainable,
             "memory.safetensors": self.memory,
+            "adaptation.safetensors": self._adaptation_bytes(),
         }
         write_archive(Path(path), "events", asdict(self.manifest), members)
+
+    def to_bytes(self) -> bytes:
+        """What `save` writes."""
+        with TemporaryDirectory() as folder:
+            self.save(path := Path(folder, "model"))
+            return path.read_bytes()
 
 
 ModelSource = Model | str | os.PathLike[str]
@@ -121,6 +145,7 @@ def read_model(file: BinaryIO) -> Model:
     """Raises ValueError for anything else."""
     with open_archive(file, "events") as (fields, read):
         selector = safetensors.numpy.load(read("selector.safetensors"))
+        adaptation = read("adaptation.safetensors", b"")
         return Model(
             parse(Manifest, fields),
             {name: weights.astype(np.float32) for name, weights in selector.items()},
@@ -129,6 +154,7 @@ def read_model(file: BinaryIO) -> Model:
             read("context.onnx"),
             read("trainable.safetensors"),
             read("memory.safetensors", b""),
+            Adaptation(**safetensors.numpy.load(adaptation)) if adaptation else None,
         )
 
 

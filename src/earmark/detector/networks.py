@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import onnxruntime
 
+from earmark.adaptation import affine
 from earmark.arrays import Floats
 from earmark.bundle import Model
 from earmark.errors import EarmarkError
@@ -22,7 +23,7 @@ class Features(NamedTuple):
     """What the trunk makes of one packet alone."""
 
     tokens: Floats  # (tokens, width)
-    peak: int
+    peak: float
 
 
 class Networks:
@@ -49,8 +50,9 @@ class Networks:
 
     def features(self, sketch: Sketch) -> list[Features]:
         """The heavy step."""
-        inputs = {"levels": self.quantiser.restore(sketch), "selected": sketch.selected.astype(np.float32)}
-        return list(map(Features, self._trunk.run(None, inputs)[0], sketch.peak.tolist()))
+        levels, peaks = self.model.learned.equalise(self.quantiser.restore(sketch), sketch.peak)
+        inputs = {"levels": levels, "selected": sketch.selected.astype(np.float32)}
+        return list(map(Features, self._trunk.run(None, inputs)[0], peaks.tolist()))
 
     def embed(self, histories: Sequence[Sequence[Features | None]]) -> Floats:
         """(packets, steps, width). A history is the `look_back` windows before a packet, and then its own."""
@@ -66,8 +68,14 @@ class Networks:
 
     def scores(self, embeddings: Floats) -> Floats:
         """(packets, steps, classes), from 0 to 1."""
-        logits = embeddings @ self.model.head[:-1] + self.model.head[-1]
-        return np.asarray(0.5 + 0.5 * np.tanh(logits / 2))  # the logistic function, without overflow
+        logits = affine(embeddings, self.model.head)
+        return logistic(
+            logits + self.model.adaptation.logits(embeddings) if self.model.adaptation else logits
+        )
+
+
+def logistic(logits: Floats) -> Floats:
+    return np.asarray(0.5 + 0.5 * np.tanh(logits / 2))  # which cannot overflow
 
 
 @lru_cache(maxsize=8)
@@ -75,6 +83,7 @@ def networks_of(model: Model) -> Networks:
     return Networks(model)
 
 
+@lru_cache(maxsize=8)  # what a model learns leaves its graphs alone
 def _session(graph: bytes) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # packets are small: cores are better spent on separate streams
