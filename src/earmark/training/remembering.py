@@ -1,12 +1,13 @@
 """Gives a model its memory: some of training's mixes, as the packets that its sensor would send."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
+from torch import Tensor
 
 from earmark.bundle import Model
-from earmark.data.bank import Bank
-from earmark.data.mixing import Mixer
+from earmark.data.mixing import Scenes
 from earmark.learning.memory import Memory
 from earmark.sensor.stream import Sensor
 
@@ -14,10 +15,12 @@ SCENES = 1600  # a megabyte
 BATCH = 8
 
 
-def remember(model: Model, mix: Mixer, bank: Bank, *, scenes: int = SCENES) -> Model:
+def remember(
+    model: Model, draw: Callable[[int], Scenes], class_of_category: Tensor, *, scenes: int = SCENES
+) -> Model:
     payloads, categories = [], []
     for done in range(0, scenes, BATCH):
-        batch = mix(min(BATCH, scenes - done))
+        batch = draw(min(BATCH, scenes - done))
         packets = Sensor(model, every_window=True).push(batch.samples.cpu().numpy().ravel())
         payloads += [packet.payload for packet in packets]
         categories.append((batch.categories >= 0.5).cpu().numpy())
@@ -25,7 +28,7 @@ def remember(model: Model, mix: Mixer, bank: Bank, *, scenes: int = SCENES) -> M
     padded = np.frombuffer(b"".join(payload.ljust(size, b"\0") for payload in payloads), np.uint8)
     memory = Memory(
         padded.reshape(scenes, windows, size),
-        np.concatenate(categories).reshape(scenes, windows, -1, len(bank.class_of_category)),
-        bank.class_of_category.cpu().numpy() > 0,
+        np.concatenate(categories).reshape(scenes, windows, -1, len(class_of_category)),
+        class_of_category.cpu().numpy() > 0,
     )
     return replace(model, memory=memory.to_bytes())

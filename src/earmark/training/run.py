@@ -5,7 +5,6 @@ import shutil
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from types import SimpleNamespace
 
 import torch
 from torch import Tensor
@@ -125,7 +124,7 @@ def _finish(system: System, draw: Draw, rehearsal: Rehearsal | None, held: HeldB
     model = remember(
         model,
         best_labelled(draw),
-        SimpleNamespace(class_of_category=torch.tensor(recipe.sounds.class_of_category)),
+        torch.tensor(recipe.sounds.class_of_category),
         scenes=_some(recipe),
     )
     model, judgement = rehearsal.bequeath(model) if rehearsal else model, None
