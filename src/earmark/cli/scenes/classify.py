@@ -1,0 +1,48 @@
+"""Name the scene of each audio or video file."""
+
+import csv
+import sys
+from argparse import ArgumentParser, Namespace
+from functools import partial
+from pathlib import Path
+
+from earmark.cli.batch import Batch
+from earmark.cli.scenes.options import add_model
+from earmark.errors import printable
+from earmark.formats import EventWriter, path_cell
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="files or folders")
+    add_model(parser)
+    parser.add_argument("--format", choices=("table", "tsv"), default="table")
+    parser.add_argument("--timeline", action="store_true", help="a row for each stretch of one scene")
+
+
+def run(arguments: Namespace) -> int:
+    from earmark import audio
+    from earmark.scenes.classifier import classify, network_of
+    from earmark.scenes.model import load_model
+
+    model, paths = load_model(arguments.model), audio.find_files(arguments.paths)
+    network_of(model)  # a fault in it is reported once, not for each file
+    batch = Batch(partial(classify, model=model, timeline=arguments.timeline), paths)
+    rows, width = (
+        csv.writer(sys.stdout, delimiter="\t", lineterminator="\n"),
+        max(map(len, model.manifest.labels)),
+    )
+    if arguments.format == "tsv":
+        rows.writerow(["filename", *["onset", "offset"] * arguments.timeline, "scene_label", "probability"])
+    for path, scene in batch:
+        name = path_cell(str(path))
+        if arguments.format == "tsv" and arguments.timeline:
+            rows.writerows(
+                (name, f"{s.onset:.3f}", f"{s.offset:.3f}", s.label, s.score) for s in scene.timeline
+            )
+        elif arguments.format == "tsv":
+            rows.writerow((name, scene.label, round(scene.probability, 3)))
+        elif arguments.timeline:
+            EventWriter(sys.stdout, "table").write(str(path), scene.timeline)
+        else:
+            print(f"{scene.label:<{width}}  {scene.probability:.2f}  {printable(str(path))}")
+    return int(batch.failed)

@@ -1,0 +1,74 @@
+"""Score the INT8 model on a corpus, by class and by device."""
+
+import json
+from argparse import ArgumentParser, Namespace
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from earmark.cli.common import complain, table
+from earmark.cli.scenes.options import add_corpus, add_model, corpus_of
+from earmark.errors import EarmarkError
+
+if TYPE_CHECKING:
+    from earmark.scenes.evaluation import Report
+
+SUBMISSION_HEADER = b"filename\tscene_label\t"
+
+
+def configure(parser: ArgumentParser) -> None:
+    add_corpus(parser)
+    add_model(parser)
+    parser.add_argument("--all", action="store_true", help="score every clip, not only the scoring part")
+    parser.add_argument("--plot", type=Path, metavar="PNG", help="draw the confusion matrix")
+    parser.add_argument("--submission", type=Path, metavar="CSV", help="write the challenge's output file")
+    parser.add_argument("--json", action="store_true")
+
+
+def run(arguments: Namespace) -> int:
+    from earmark.scenes.evaluation import answer
+    from earmark.scenes.model import load_model
+
+    if arguments.plot:
+        from earmark import plot
+
+        plot.check_name(arguments.plot)
+    model, corpus = load_model(arguments.model), corpus_of(arguments)
+    if arguments.submission:
+        _check_submission(arguments.submission)
+    clips = corpus.training * arguments.all + corpus.scoring
+    labelled = all(clip.label for clip in clips)
+    if not labelled and (arguments.plot or arguments.json or not arguments.submission):
+        raise EarmarkError(f"{corpus.folder}: its clips have no labels, so it can give only a --submission")
+
+    answers = answer(model, corpus.folder, clips)
+    for note in answers.notes:
+        complain(note)
+    if arguments.submission:
+        answers.write_submission(arguments.submission)
+    if labelled:
+        report, labels = answers.report(), model.manifest.labels
+        print(json.dumps(asdict(report)) if arguments.json else tabulate(report))
+        if arguments.plot:
+            title = f"{model.manifest.name}: {report.overall.accuracy:.1%} right"
+            plot.draw_confusion(report.confusion, labels, labels, arguments.plot, title=title)
+    return 0
+
+
+def _check_submission(path: Path) -> None:
+    """The corpus's own lists are .csv files too."""
+    if path.exists() and path.stat().st_size:
+        with path.open("rb") as file:
+            header = file.readline(2**16)
+        if not header.startswith(SUBMISSION_HEADER) or b"\tidentifier" in header:
+            raise EarmarkError(f"{path}: exists, and is not a submission; name another file")
+
+
+def tabulate(report: "Report") -> str:
+    groups = {f"{name} devices": each for name, each in report.groups.items()}
+    devices = {f"device {name}": each for name, each in report.devices.items()}
+    rows = [("", "clips", "accuracy", "log loss")]
+    for part in filter(None, [report.classes, devices, groups, {"mean of classes": report.overall}]):
+        rows += [(name, f"{s.clips:,}", f"{s.accuracy:.1%}", f"{s.log_loss:.3f}") for name, s in part.items()]
+        rows.append(("",) * 4)
+    return table(rows[:-1])

@@ -1,0 +1,21 @@
+"""Write a model as INT8 ONNX, INT8 .tflite and a C array, with its front-end settings."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from earmark.cli.scenes.options import add_model
+from earmark.errors import printable
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new folder")
+    add_model(parser)
+
+
+def run(arguments: Namespace) -> int:
+    from earmark.scenes.export import export
+    from earmark.scenes.model import load_model
+
+    names = export(load_model(arguments.model), arguments.out)
+    print(printable(f"wrote {', '.join(names)} in {arguments.out}"))
+    return 0

@@ -1,0 +1,57 @@
+"""Options that several scene commands share."""
+
+from argparse import ArgumentParser, Namespace
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from earmark.cli.common import complain
+from earmark.errors import blame
+
+if TYPE_CHECKING:
+    from earmark.scenes.corpus import SceneCorpus
+    from earmark.scenes.training.recipe import SceneRecipe
+
+MOST_NOTES = 10
+
+
+def add_model(parser: ArgumentParser) -> None:
+    parser.add_argument("--model", default="ambient10", help="ambient10 (the default), esc50, or a file")
+
+
+def add_corpus(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "corpus", type=Path, metavar="CORPUS", help="TAU's or ESC-50's layout, or a folder for each class"
+    )
+    parser.add_argument("--fold", type=int, metavar="N", help="ESC-50's fold to score (default: the last)")
+
+
+def add_training(parser: ArgumentParser, recipe: str) -> None:
+    add_corpus(parser)
+    parser.add_argument(
+        "--recipe", default=recipe, help=f"a shipped recipe or a TOML file (default: {recipe})"
+    )
+    parser.add_argument("--steps", type=int, help="instead of the recipe's")
+    parser.add_argument("--seed", type=int, help="instead of the recipe's")
+    parser.add_argument(
+        "--without-shared", action="store_true", help="do not train on recordings that scored clips come from"
+    )
+
+
+def corpus_of(arguments: Namespace) -> "SceneCorpus":
+    from earmark.scenes.corpus import read_scenes
+
+    corpus = read_scenes(arguments.corpus, fold=arguments.fold)
+    for note in corpus.notes[:MOST_NOTES]:
+        complain(note)
+    if len(corpus.notes) > MOST_NOTES:
+        complain(f"and {len(corpus.notes) - MOST_NOTES:,} more, which `earmark data check` lists")
+    return corpus.without_shared() if getattr(arguments, "without_shared", False) else corpus
+
+
+def recipe_of(arguments: Namespace) -> "SceneRecipe":
+    from earmark.scenes.training.recipe import load_recipe
+
+    changes = {name: value for name in ("steps", "seed") if (value := getattr(arguments, name)) is not None}
+    with blame(arguments.recipe, ValueError):
+        return replace(load_recipe(arguments.recipe), **changes)

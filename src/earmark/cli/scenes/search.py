@@ -1,0 +1,35 @@
+"""Search front ends or architectures within the budget, by Hyperband. Run it again to resume."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from earmark.cli.common import needing_torch, table
+from earmark.cli.scenes.options import add_training, corpus_of, recipe_of
+from earmark.errors import EarmarkError, printable
+
+
+def configure(parser: ArgumentParser) -> None:
+    add_training(parser, "tuned")
+    parser.add_argument("--space", choices=("front-end", "architecture"), required=True)
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR")
+    parser.add_argument("--trials", type=int, default=30, help="candidates in all (default: 30)")
+
+
+def run(arguments: Namespace) -> int:
+    with needing_torch("a search"):
+        from earmark.scenes.training import findings
+        from earmark.scenes.training.search import search
+
+    if arguments.trials < 1:
+        raise EarmarkError("--trials must be 1 or more")
+    out, recipe, corpus = arguments.out, recipe_of(arguments), corpus_of(arguments)
+    candidates = search(recipe, corpus, arguments.space, out, trials=arguments.trials)
+    findings.write_recipe(candidates[0].recipe, out / "best.toml")
+    findings.draw(candidates, out / "search.png")
+    rows = [
+        (each.number, f"{each.share:.0%}", f"{each.accuracy:.1%}", f"{each.parameters:,}", f"{each.macs:,}")
+        for each in candidates
+    ]
+    print(table([("candidate", "trained", "accuracy", "parameters", "MACs"), *rows]))
+    print(printable(f"wrote {out / 'best.toml'}, a recipe for `scenes train`, and {out / 'search.png'}"))
+    return 0

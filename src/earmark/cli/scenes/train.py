@@ -1,0 +1,41 @@
+"""Train an INT8 scene model, and score it. Run it again to resume."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from earmark.cli.common import needing_torch
+from earmark.cli.scenes.evaluate import tabulate
+from earmark.cli.scenes.options import add_training, corpus_of, recipe_of
+from earmark.errors import EarmarkError, printable
+
+
+def configure(parser: ArgumentParser) -> None:
+    add_training(parser, "compact")
+    parser.add_argument("--out", type=Path, required=True, metavar="MODEL")
+    parser.add_argument("--teacher", type=Path, metavar="TFLITE", help="YAMNet, to learn from")
+    parser.add_argument("--start-from", metavar="MODEL", help="a scene model, such as esc50")
+    parser.add_argument(
+        "--cache", type=Path, metavar="DIR", help="keep the spectrograms here, for later runs"
+    )
+
+
+def run(arguments: Namespace) -> int:
+    from earmark.scenes.evaluation import answer
+    from earmark.scenes.model import load_model
+
+    with needing_torch("training"):
+        from earmark.scenes.training.run import train
+
+    out: Path = arguments.out
+    if out.suffix != ".model" or out.is_dir():
+        raise EarmarkError(f"{out}: --out names a file that ends in .model")
+    if arguments.start_from and out.resolve() == Path(arguments.start_from).resolve():
+        raise EarmarkError(f"{out}: is the model to start from; choose another --out")
+    recipe, corpus = recipe_of(arguments), corpus_of(arguments)
+    start = load_model(arguments.start_from) if arguments.start_from else None
+    model = train(recipe, corpus, out, yamnet=arguments.teacher, start=start, cache=arguments.cache)
+    budget = model.manifest.budget()
+    print(printable(f"wrote {out}: {budget.parameters:,} parameters, {budget.macs:,} MACs"), flush=True)
+    if scoring := [clip for clip in corpus.scoring if clip.label in model.manifest.labels]:
+        print(tabulate(answer(model, corpus.folder, scoring).report()))
+    return 0

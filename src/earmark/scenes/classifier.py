@@ -1,0 +1,129 @@
+"""The scene of a sound of any length, on ONNX Runtime."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+from numpy.typing import ArrayLike, NDArray
+
+from earmark import audio
+from earmark.arrays import Floats
+from earmark.audio import Samples
+from earmark.errors import EarmarkError
+from earmark.events import Event, Seconds
+from earmark.scenes.frontend import is_audible
+from earmark.scenes.model import DEFAULT, ModelSource, SceneModel, load_model
+
+SILENCE = "silence"  # the label of digital silence, which no network is asked about
+SHORTEST_REST = 0.25  # of a window: what is left beyond it at a file's end gets a window of its own
+CONTEXT: Seconds = 2.0  # on either side of a window, which steadies the timeline
+AT_ONCE = 8  # seconds of sound, which stay in the processor's cache
+
+
+@dataclass(frozen=True)
+class Scene:
+    label: str
+    probability: float
+    probabilities: dict[str, float] = field(repr=False)  # by label
+    timeline: list[Event] = field(repr=False)  # empty unless it was asked for
+
+
+def classify(
+    source: str | os.PathLike[str] | ArrayLike,
+    rate: int | None = None,
+    *,
+    model: ModelSource = DEFAULT,
+    timeline: bool = False,
+) -> Scene:
+    """The scene of an audio or video file, or of an array of samples at `rate`."""
+    network = network_of(load_model(model))
+    front_end, labels = network.manifest.front_end, network.manifest.labels
+    if isinstance(source, str | os.PathLike):
+        blocks = audio.read_blocks(Path(source), front_end.rate)
+    elif rate is None:
+        raise EarmarkError("array: needs its sample rate, as in classify(samples, 16000)")
+    else:
+        blocks = audio.array_blocks(source, rate, front_end.rate)
+
+    total, track, heard = np.zeros(len(labels)), [], 0
+    for windows, fresh in _windows(blocks, front_end.window, max(1, round(AT_ONCE / front_end.seconds))):
+        probabilities = network.probabilities(windows)
+        total += probabilities.sum(0) * fresh / max(1, len(windows))
+        heard += fresh
+        if timeline and len(windows):
+            track.append(probabilities)
+    spans = (
+        _timeline(np.concatenate(track), labels, front_end.seconds, heard / front_end.rate) if track else []
+    )
+    if not total.any():
+        return Scene(SILENCE, 1.0, dict.fromkeys(labels, 1 / len(labels)), spans)
+    shares = dict(zip(labels, (total / total.sum()).tolist(), strict=True))
+    return Scene(labels[total.argmax()], max(shares.values()), shares, spans)
+
+
+class Int8Network:
+    def __init__(self, model: SceneModel) -> None:
+        self.manifest = model.manifest
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1  # cores are better spent on separate files
+        options.log_severity_level = 4
+        options.add_session_config_entry("session.x64quantprecision", "1")  # or sums saturate without VNNI
+        front_end = self.manifest.front_end
+        try:
+            self._session = onnxruntime.InferenceSession(model.onnx, options, ["CPUExecutionProvider"])
+            self.logits(np.zeros((1, front_end.frames, front_end.bands))).reshape(len(self.manifest.labels))
+        except Exception as error:  # ONNX Runtime's errors share no base class
+            raise EarmarkError(f"{self.manifest.name}: ONNX Runtime cannot run this model") from error
+
+    def logits(self, levels: NDArray[np.number]) -> Floats:
+        logits: Floats = self._session.run(None, {"levels": levels.astype(np.uint8)[:, None]})[0]
+        return logits
+
+    def probabilities(self, windows: Samples) -> Floats:
+        """(windows, classes), with zeros for silence."""
+        front_end = self.manifest.front_end
+        probabilities = np.zeros((len(windows), len(self.manifest.labels)), np.float32)
+        if (audible := is_audible(windows)).any():
+            logits = self.logits(front_end.levelled(front_end.spectrograms(windows[audible])))
+            odds = np.exp(logits - logits.max(1, keepdims=True))
+            probabilities[audible] = odds / odds.sum(1, keepdims=True)
+        return probabilities
+
+
+@lru_cache(maxsize=8)
+def network_of(model: SceneModel) -> Int8Network:
+    return Int8Network(model)
+
+
+def _windows(blocks: Iterable[Samples], size: int, most: int) -> Iterator[tuple[Samples, int]]:
+    """Batches, each with its count of samples not given before. A sound shorter than a window repeats."""
+    kept, used = np.empty(0, np.float32), 0
+    for block in blocks:
+        kept = np.concatenate([kept, block])
+        while count := min(most, (len(kept) - used) // size):
+            yield kept[used : used + count * size].reshape(count, size), count * size
+            kept, used = kept[used + (count - 1) * size :], size
+    rest = len(kept) - used
+    wanted = not used or rest > SHORTEST_REST * size
+    yield np.resize(kept[-size:], (int(wanted), size)), rest
+
+
+def _timeline(track: Floats, labels: tuple[str, ...], window: Seconds, end: Seconds) -> list[Event]:
+    reach = int(CONTEXT / window)
+    sums = np.cumsum(np.pad(track, [(reach + 1, reach), (0, 0)]), 0, np.float64)
+    steadied = sums[2 * reach + 1 :] - sums[: len(track)]
+    steadied /= steadied.sum(1, keepdims=True).clip(min=1e-9)
+    winners = np.where(track.any(1), steadied.argmax(1), -1).tolist()
+    spans, first = [], 0
+    for winner, run in groupby(winners):
+        last = first + len(list(run))
+        score = round(float(steadied[first:last, winner].mean()), 3) if winner >= 0 else 1.0
+        offset = end if last == len(track) else last * window
+        spans.append(Event(round(first * window, 3), round(offset, 3), (*labels, SILENCE)[winner], score))
+        first = last
+    return spans

@@ -1,0 +1,112 @@
+"""The challenge's scores of an INT8 model: accuracy and log loss, each a mean over the classes."""
+
+import csv
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from tqdm import tqdm
+
+from earmark import workers
+from earmark.data.labels import letters
+from earmark.errors import EarmarkError
+from earmark.files import replacing
+from earmark.formats import path_cell
+from earmark.scenes.classifier import classify
+from earmark.scenes.corpus import Clip
+from earmark.scenes.model import SceneModel
+from earmark.scenes.overlap import refuse_heard
+
+LEAST_PROBABILITY = 1e-15
+
+
+@dataclass(frozen=True)
+class Score:
+    clips: int
+    accuracy: float
+    log_loss: float
+
+
+@dataclass(frozen=True)
+class Report:
+    overall: Score
+    classes: dict[str, Score]
+    devices: dict[str, Score]
+    groups: dict[str, Score]  # "seen" and "unseen" devices
+    confusion: list[list[int]]  # (true class, answer), in the order of the model's labels
+
+
+@dataclass(frozen=True)
+class Answers:
+    model: SceneModel
+    clips: list[Clip]
+    probabilities: NDArray[np.float64]  # (clips, classes)
+    notes: list[str]  # on clips that were left out
+
+    def report(self) -> Report:
+        """Needs labelled clips."""
+        labels = self.model.manifest.labels
+        column = {letters(label): index for index, label in enumerate(labels)}
+        truths = np.array([column[letters(clip.label)] for clip in self.clips])
+        devices = np.array([clip.device for clip in self.clips])
+        seen, named = np.isin(devices, self.model.manifest.devices), devices != ""
+        confusion = np.zeros((len(labels), len(labels)), int)
+        np.add.at(confusion, (truths, self.probabilities.argmax(1)), 1)
+
+        def scores(parts: dict[str, NDArray[np.bool_]]) -> dict[str, Score]:
+            return {name: score(self.probabilities[p], truths[p]) for name, p in parts.items() if p.any()}
+
+        return Report(
+            score(self.probabilities, truths),
+            scores({label: truths == index for index, label in enumerate(labels)}),
+            scores({device: devices == device for device in sorted(set(devices[named].tolist()))}),
+            scores({"seen": seen & named, "unseen": ~seen & named}),
+            confusion.tolist(),
+        )
+
+    def write_submission(self, path: Path) -> None:
+        """As the challenge takes it: the file's name, its label, and every class's probability."""
+        text, labels = io.StringIO(), self.model.manifest.labels
+        table = csv.writer(text, delimiter="\t", lineterminator="\n")
+        table.writerow(["filename", "scene_label", *labels])
+        for clip, row in zip(self.clips, self.probabilities, strict=True):
+            name = path_cell(clip.name.removeprefix("audio/"))
+            table.writerow([name, labels[row.argmax()], *(f"{value:.6g}" for value in row)])
+        with replacing(path) as file:
+            file.write(text.getvalue().encode())
+
+
+def score(probabilities: NDArray[np.floating], truths: NDArray[np.integer]) -> Score:
+    weights = 1 / np.bincount(truths)[truths]
+    losses = -np.log(probabilities[np.arange(len(truths)), truths].clip(min=LEAST_PROBABILITY))
+    right = probabilities.argmax(1) == truths
+    return Score(len(truths), *(float(np.average(each, weights=weights)) for each in (right, losses)))
+
+
+def answer(model: SceneModel, folder: Path, clips: Sequence[Clip]) -> Answers:
+    """Refuses clips that the model was trained on, and leaves out those of classes that it lacks."""
+    known = {"", *map(letters, model.manifest.labels)}
+    scored = [clip for clip in clips if letters(clip.label) in known]
+    if not scored:
+        raise EarmarkError(f"{folder}: has no clip to score in the classes of {model.manifest.name}")
+    refuse_heard(model.marks, folder, scored)
+    probabilities = np.empty((len(scored), len(model.manifest.labels)))
+    outcomes = workers.each(partial(_probabilities, model), [folder / clip.name for clip in scored])
+    for row, outcome in enumerate(
+        tqdm(outcomes, "scoring", len(scored), unit="clip", disable=None, leave=False)
+    ):
+        if isinstance(outcome, EarmarkError):
+            raise outcome  # a score without it would not be the corpus's
+        probabilities[row] = outcome
+    others = len(clips) - len(scored)
+    return Answers(
+        model, scored, probabilities, [f"left out {others:,} clips of other classes"] * bool(others)
+    )
+
+
+def _probabilities(model: SceneModel, path: Path) -> list[float]:
+    return list(classify(path, model=model).probabilities.values())

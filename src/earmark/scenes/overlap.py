@@ -1,0 +1,42 @@
+"""Keeping what a model was trained on out of its scores, even under another name or in another corpus."""
+
+import hashlib
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+
+from earmark.audio import AUDIO_SUFFIXES
+from earmark.errors import EarmarkError
+from earmark.scenes.corpus import Clip
+from earmark.scenes.model import MARK_BYTES
+
+
+def marks_of(folder: Path, clip: Clip) -> set[bytes]:
+    """Digests of its bytes and its source. A source that is a file name means nothing elsewhere."""
+    marks, path = set(), folder / clip.name
+    if PurePosixPath(clip.source).suffix.lower() not in AUDIO_SUFFIXES and clip.source != clip.name:
+        marks.add(hashlib.sha256(clip.source.encode(errors="replace")).digest())
+    with suppress(OSError):  # whoever reads its sound reports it
+        if path.is_file():
+            with path.open("rb") as file:
+                marks.add(hashlib.file_digest(file, "sha256").digest())
+    return {mark[:MARK_BYTES] for mark in marks}
+
+
+def refuse_heard(heard: Collection[bytes], folder: Path, scoring: Iterable[Clip]) -> None:
+    shared = [clip for clip in scoring if any(mark in heard for mark in marks_of(folder, clip))]
+    _refuse(shared, folder, "score other recordings")
+
+
+def refuse_shared(training: Iterable[Clip], folder: Path, scoring: Iterable[Clip]) -> None:
+    sources = {clip.source for clip in training}
+    shared = [clip for clip in scoring if clip.source in sources]
+    _refuse(shared, folder, "--without-shared leaves their recordings out of training")
+
+
+def _refuse(shared: list[Clip], folder: Path, remedy: str) -> None:
+    if shared:
+        raise EarmarkError(
+            f"{folder}: training and scoring overlap in {len(shared):,} of the clips to score, "
+            f"such as {shared[0].name}, so a score would mean nothing; {remedy}"
+        )

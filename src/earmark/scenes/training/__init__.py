@@ -1,0 +1,1 @@
+"""How scene models are made. Everything here needs torch."""

@@ -1,0 +1,102 @@
+"""Drawing augmented batches from the stored examples."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from earmark.errors import EarmarkError
+from earmark.features import FULL_SCALE, UNITS_PER_DB
+from earmark.scenes.training.devices import rerecorded
+from earmark.scenes.training.examples import Examples
+from earmark.scenes.training.recipe import SceneRecipe
+from earmark.scenes.training.teacher import Imitation
+from earmark.training.distortion import mask, mixup, reshape_spectrum
+from earmark.training.recipe import Distortion
+
+UNITS_PER_NEPER = 20 * UNITS_PER_DB / math.log(10)
+UNLABELLED_SHARE = 0.4  # of a batch, when there are clips that only the teacher describes
+
+
+class Batch(NamedTuple):
+    levels: Tensor  # (examples, frames, bands)
+    truths: Tensor  # (examples, classes): shares, which are all zero for an unlabelled clip
+    targets: Tensor  # (examples, patches, width): the teacher's
+
+
+class Batches:
+    def __init__(self, examples: Examples, labels: Sequence[str], recipe: SceneRecipe) -> None:
+        self.examples, self.labels, self._recipe = examples, labels, recipe
+        column = {label: index for index, label in enumerate(labels)}
+        self._classes = np.array([column.get(clip.label, len(labels)) for clip in examples.clips])
+        classes = self._classes[examples.owners]
+        if absent := [label for index, label in enumerate(labels) if index not in classes]:
+            raise EarmarkError(
+                f"{examples.folder}: no training clip of {absent[0]} can be read and has sound"
+            )
+        odds = np.where(classes < len(labels), 1, len(labels) * UNLABELLED_SHARE / (1 - UNLABELLED_SHARE))
+        odds = odds / np.bincount(classes)[classes]
+        if recipe.augmentation.balance_devices:
+            devices = np.unique([clip.device for clip in examples.clips], return_inverse=True)[1]
+            odds = odds / np.bincount(devices[examples.owners])[devices[examples.owners]]
+        self._cumulative = np.cumsum(odds / odds.sum())[:-1]
+
+    def stored(self, count: int) -> Batch:
+        """Every class is as likely as any other, and so is every device if the recipe asks."""
+        draws = torch.rand(count, dtype=torch.float64).numpy()
+        rows = self.examples.read(np.searchsorted(self._cumulative, draws).tolist())
+        classes = torch.from_numpy(self._classes[rows["clip"]])
+        return Batch(
+            torch.from_numpy(rows["levels"].copy()).float(),
+            functional.one_hot(classes, len(self.labels) + 1)[:, :-1].float(),
+            torch.from_numpy(rows["opinions"].copy()).float(),
+        )
+
+    def plain(self) -> Batch:
+        batch = self.stored(self._recipe.batch)
+        return batch._replace(levels=self._recipe.front_end.levelled(batch.levels))
+
+    def augmented(self, imitation: Imitation | None = None) -> Batch:
+        settings, front_end = self._recipe.augmentation, self._recipe.front_end
+        levels, truths, targets = self.stored(self._recipe.batch)
+        if imitation:
+            targets = imitation.targets(targets)
+        if self._recipe.method == "compact":
+            levels, truths, targets = self._mixed_as_sounds(_rolled(Batch(levels, truths, targets)))
+        else:
+            levels, truths = self._mixup(levels, truths)
+        if some := round(len(levels) * settings.devices):
+            levels[:some] = rerecorded(levels[:some], front_end)
+        distortion = Distortion(
+            shift_bands=settings.shift_bands,
+            masked_bands=settings.masked_bands,
+            masked_frames=settings.masked_frames,
+        )
+        if settings.shift_bands:
+            levels = reshape_spectrum(levels, distortion)
+        levels = mask(front_end.levelled(levels), distortion)
+        return Batch(levels.round().clamp(0, FULL_SCALE), truths, targets)
+
+    def _mixed_as_sounds(self, batch: Batch) -> Batch:
+        """Amplitudes add, where mixup of their logarithms would make a sound that cannot exist."""
+        peak = batch.levels.amax((1, 2), keepdim=True)
+        amplitudes, truths, targets = self._mixup(((batch.levels - peak) / UNITS_PER_NEPER).exp(), *batch[1:])
+        return Batch(peak + amplitudes.log() * UNITS_PER_NEPER, truths, targets)
+
+    def _mixup(self, *tensors: Tensor) -> list[Tensor]:
+        settings = self._recipe.augmentation
+        return mixup(tensors, torch.full([len(tensors[0])], settings.mixed), settings.mixup_alpha)
+
+
+def _rolled(batch: Batch) -> Batch:
+    """In time, by nearly whole seconds, so that the teacher's opinions can go with their frames."""
+    if (patches := batch.targets.shape[1]) < 2:
+        return batch
+    shift = int(torch.randint(patches, ()))
+    frames = (shift + float(torch.rand(()) - 0.5) / 3) * batch.levels.shape[1] / patches
+    levels = batch.levels.roll(round(frames), 1)
+    return Batch(levels, batch.truths, batch.targets.roll(shift, 1))

@@ -1,0 +1,54 @@
+"""Other rooms and devices, simulated on spectrograms, where they cost a hundredth of what waveforms would."""
+
+import torch
+from torch import Tensor
+
+from earmark.features import UNITS_PER_DB, band_edges
+from earmark.scenes.frontend import FrontEnd
+from earmark.training.distortion import filter_gains
+
+RIPPLE_DB = 2.0  # between neighbouring bands: the resonances of a case or a room
+
+
+def rerecorded(levels: Tensor, front_end: FrontEnd) -> Tensor:
+    """Each of (examples, frames, bands) through a room, a microphone and a compressor of its own."""
+    peak = levels.amax((1, 2), keepdim=True)
+    power = _reverberant(_power((levels - peak) / UNITS_PER_DB), front_end) * _response(levels, front_end)
+    power = power / power.amax((1, 2), keepdim=True)
+    hiss = _power(_uniform(levels, -90, -35) + filter_gains(levels, 8)) * (0.5 + torch.rand_like(power))
+    power = power + hiss
+    loudness = power.mean(2, keepdim=True)
+    over = (loudness / loudness.amax(1, keepdim=True) / _power(_uniform(levels, -35, -5))).clamp(min=1)
+    power = power * over.pow(-_uniform(levels, 0.3, 0.85) * _chance(levels, 0.5))
+    return peak + 10 * UNITS_PER_DB * power.log10()
+
+
+def _reverberant(power: Tensor, front_end: FrontEnd) -> Tensor:
+    """One room for the batch, at another distance for each example."""
+    seconds = torch.arange(power.shape[1]) * front_end.hop / front_end.rate
+    delay = seconds[:, None] - seconds
+    decibels = -60 * delay.abs() / (0.15 + 0.85 * torch.rand(()))
+    tail = _power(decibels.clamp(min=-90)) * ((delay > 0) & (decibels > -90))
+    wet = _power(_uniform(power, -15, 3)) * _chance(power, 0.4)
+    return power + wet * (tail / tail[-1].sum().clamp(min=1) @ power)
+
+
+def _response(like: Tensor, front_end: FrontEnd) -> Tensor:
+    hertz = torch.tensor(band_edges(front_end)[1:-1], dtype=torch.float32)
+    low = 20 * 30 ** _uniform(like, 0, 1)
+    high = torch.where(_chance(like, 0.35), 3200 * 2.5 ** _uniform(like, 0, 1), 1e5)
+    band = (1 + (low / hertz) ** 4) * (1 + (hertz / high).clamp(max=4) ** (4 * 8 ** _uniform(like, 0, 1)))
+    ripple = RIPPLE_DB * torch.randn(len(like), 1, len(hertz))
+    return _power((filter_gains(like, 12) + ripple) * _uniform(like, 0.2, 1)) / band.clamp(max=1e9)
+
+
+def _power(decibels: Tensor) -> Tensor:
+    return (decibels * 0.23025851).exp()
+
+
+def _uniform(like: Tensor, low: float, high: float) -> Tensor:
+    return torch.empty(len(like), 1, 1).uniform_(low, high)
+
+
+def _chance(like: Tensor, odds: float) -> Tensor:
+    return _uniform(like, 0, 1) < odds

@@ -1,0 +1,58 @@
+"""Muon (Jordan and others, 2024), which gets a small network further than Adam does in the same steps."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+MOMENTUM = 0.9
+NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
+SMALLEST = 16  # rows and columns of a matrix that is worth it
+
+
+class Muon(torch.optim.AdamW):
+    """Matrices take orthogonal steps of about the size of Adam's, and all else takes Adam's own.
+
+    torch's Muon takes neither convolutions nor vectors.
+    """
+
+    def __init__(self, net: nn.Module, weight_decay: float) -> None:
+        groups: list[list[Tensor]] = [[], [], []]
+        for weights in net.parameters():
+            is_matrix = weights.ndim > 1 and min(len(weights), weights[0].numel()) >= SMALLEST
+            groups[0 if is_matrix else 1 if weights.ndim > 1 else 2].append(weights)
+        decays = (weight_decay, weight_decay, 0.0)
+        settings = [
+            {"params": each, "weight_decay": decay} for each, decay in zip(groups, decays, strict=True)
+        ]
+        super().__init__(settings, betas=(0.9, 0.98), fused=True)
+
+    @torch.no_grad()
+    def step(self, closure: Any = None) -> Any:
+        group = self.param_groups[0]
+        for weights in group["params"]:
+            if weights.grad is None:
+                continue
+            state = self.state[weights]
+            if not state:
+                state.update(step=torch.zeros(()), momentum=torch.zeros_like(weights))  # Adam loads no other
+            pull = weights.grad.lerp(state["momentum"].lerp_(weights.grad, 1 - MOMENTUM), MOMENTUM).flatten(1)
+            weights.mul_(1 - group["lr"] * group["weight_decay"])
+            weights.sub_(
+                _orthogonal(pull).reshape(weights.shape), alpha=group["lr"] * 0.2 * max(pull.shape) ** 0.5
+            )
+            weights.grad = None  # so Adam passes over it
+        return super().step(closure)
+
+
+def _orthogonal(matrix: Tensor) -> Tensor:
+    if len(matrix) > matrix.shape[1]:
+        return _orthogonal(matrix.T).T
+    first, third, fifth = NEWTON_SCHULZ
+    matrix = matrix / (matrix.norm() + 1e-7)
+    for _ in range(5):
+        gram = matrix @ matrix.T
+        matrix = torch.addmm(
+            matrix, torch.addmm(gram, gram, gram, beta=third, alpha=fifth), matrix, beta=first
+        )
+    return matrix

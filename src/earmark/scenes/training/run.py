@@ -1,0 +1,115 @@
+"""From a corpus and a recipe to a scene model."""
+
+import hashlib
+import json
+import shutil
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+import safetensors.torch
+
+from earmark.bundle import check_label
+from earmark.data.labels import letters
+from earmark.errors import EarmarkError, blame
+from earmark.scenes.corpus import Clip, SceneCorpus
+from earmark.scenes.model import SceneManifest, SceneModel
+from earmark.scenes.overlap import marks_of, refuse_heard, refuse_shared
+from earmark.scenes.training import ensembles
+from earmark.scenes.training.batches import Batches
+from earmark.scenes.training.examples import Examples
+from earmark.scenes.training.lessons import Course
+from earmark.scenes.training.network import Network
+from earmark.scenes.training.recipe import SceneRecipe
+from earmark.scenes.training.to_onnx import to_onnx
+from earmark.scenes.training.to_tflite import to_tflite
+from earmark.settings import require
+from earmark.training.teacher import LICENCE
+
+
+def train(
+    recipe: SceneRecipe,
+    corpus: SceneCorpus,
+    out: Path,
+    *,
+    yamnet: Path | None = None,
+    start: SceneModel | None = None,
+    cache: Path | None = None,
+) -> SceneModel:
+    """Works in a folder beside `out`, and resumes from it. Spectrograms go there too, unless to `cache`."""
+    labels, clips = choose(recipe, corpus, with_others=bool(yamnet))
+    with blame(out, ValueError):
+        recipe.budget(len(labels)).check()
+        require(recipe.method == "compact" or not yamnet, "--teacher is for the compact method")
+        require(
+            not start
+            or (recipe.method in ("compact", "plain") and [*start.manifest.layers[:-1]] == recipe.core()),
+            "--start-from needs a model with the recipe's network, and the compact or plain method",
+        )
+    work = out.with_name(f"{out.name}.training")
+    examples = Examples(corpus.folder, clips, recipe.front_end, recipe.variants, cache or work, yamnet)
+    used = [clips[index] for index in np.unique(examples.owners)]
+    heard = {mark for clip in used for mark in marks_of(corpus.folder, clip)} | (
+        start.marks if start else set()
+    )
+    refuse_heard(heard, corpus.folder, [clip for clip in corpus.scoring if clip.label in labels])
+
+    ancestor = hashlib.sha256(start.trainable).hexdigest() if start else ""
+    course = Course(recipe, Batches(examples, labels, recipe), work, ancestor)
+    net = _trained(course, start)
+    if not all(weights.isfinite().all() for weights in net.parameters()):
+        raise EarmarkError(f"{out}: training diverged; delete {work} and lower learning_rate")
+    quantised = course.quantise(net)
+    licences = (*recipe.licences, *[LICENCE] * bool(yamnet), *(start.manifest.licences if start else ()))
+    devices = {clip.device for clip in used} | set(start.manifest.devices if start else ())
+    manifest = SceneManifest(
+        out.stem,
+        tuple(labels),
+        recipe.front_end,
+        recipe.layers(len(labels)),
+        *quantised.grids[-1],
+        devices=tuple(sorted(devices - {""})),
+        licences=tuple(dict.fromkeys(licences)),
+        recipe=json.dumps(asdict(recipe)),
+    )
+    trainable = safetensors.torch.save({name: each.contiguous() for name, each in net.state_dict().items()})
+    model = SceneModel(manifest, to_onnx(quantised), to_tflite(quantised), trainable, b"".join(sorted(heard)))
+    model.save(out)
+    shutil.rmtree(work)
+    return model
+
+
+def choose(
+    recipe: SceneRecipe, corpus: SceneCorpus, *, with_others: bool = False
+) -> tuple[list[str], list[Clip]]:
+    """The classes, and the clips to train on."""
+    refuse_shared(corpus.training, corpus.folder, corpus.scoring)
+    found = {letters(clip.label): clip.label for clip in corpus.training}
+    with blame(corpus.folder, ValueError):
+        for name in recipe.classes:
+            require(letters(name) in found, f"has no training clip of the recipe's class {name}")
+        labels = sorted({found[letters(name)] for name in recipe.classes} or found.values())
+        require(len(labels) > 1, f"training needs clips of two classes or more, and it has {len(labels)}")
+        for label in labels:
+            check_label(label)
+    return labels, [clip for clip in corpus.training if with_others or clip.label in labels]
+
+
+def float_network(model: SceneModel) -> Network:
+    """As it was before it was quantised."""
+    net = Network(model.manifest.layers, model.manifest.front_end)
+    with blame(model.manifest.name, RuntimeError, safetensors.SafetensorError):
+        net.load_state_dict(safetensors.torch.load(model.trainable))
+    return net.eval()
+
+
+def _trained(course: Course, start: SceneModel | None) -> Network:
+    if course.recipe.method == "ensemble":
+        return ensembles.two_group_ensemble(course)
+    if course.recipe.method == "distilled":
+        return ensembles.distilled(course)
+    net = course.new_network(course.recipe.layers(len(course.batches.labels)))
+    if start:
+        with blame(start.manifest.name, ValueError):
+            net.inherit(float_network(start))
+    return course.teach("float", net)
