@@ -1,27 +1,35 @@
-"""How many words Whisper recovers from packets. It needs `earmark[privacy]`. docs/privacy.md has the table."""
+"""How many words Whisper recovers from packets. It needs `earmark[privacy]`. See docs/privacy.md."""
 
 import argparse
 import csv
 import json
-from itertools import chain, cycle
+from itertools import chain
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import jiwer
 import numpy as np
+import sqlalchemy as sa
 import torch
+from scipy.signal import fftconvolve
 from transformers import WhisperForConditionalGeneration, WhisperProcessor, logging
 
-from earmark import Detector, Sensor, audio, load_model
+from earmark import Sensor, audio, load_model
 from earmark.features import FULL_SCALE, UNITS_PER_DB, LogMel
+from earmark.gateway.pipeline.ingest import Pipeline
 from earmark.gateway.resynthesis import from_decibels, resynthesise
-from earmark.gateway.speech import blur, may_hold_words
-from earmark.sensor.packet import Kind
+from earmark.gateway.settings import AlertSettings
+from earmark.gateway.store import schema
+from earmark.gateway.store.database import Store
+from earmark.gateway.store.sensors import enrol
+from earmark.link.wire import Envelope, now_ms
+from earmark.sensor.packet import Kind, Packet
+from earmark.sensor.seal import Sealer
 
-MODEL = load_model()
-SETTINGS = MODEL.manifest.sensor
+SETTINGS = load_model().manifest.sensor
 MAX_TOKENS = 48  # more than 8 s of speech takes; on noise Whisper would go on for hundreds
-ECHO_SECONDS, BACKGROUND_DB = 0.4, -15
-BATCH = 10
+ECHO_SECONDS = 0.4
+BATCH = 13
 
 
 def uncompressed(samples):
@@ -31,32 +39,56 @@ def uncompressed(samples):
     return from_decibels((frames - FULL_SCALE) / UNITS_PER_DB, SETTINGS)[: len(samples)]
 
 
-def heard(samples):
-    """Each sound packet, and whether a gateway would blur it."""
-    windows = Detector().score(chain.from_iterable(Sensor().stream([samples])))
-    return [
-        (packet, may_hold_words(scores, MODEL)) for packet, scores in windows if packet.kind == Kind.SOUND
-    ]
+def sent(samples):
+    return list(chain.from_iterable(Sensor().stream([samples])))
 
 
 def as_sent(samples):
-    return resynthesise([packet for packet, _ in heard(samples)], SETTINGS)
+    return resynthesise([packet for packet in sent(samples) if packet.kind == Kind.SOUND], SETTINGS)
 
 
-def as_stored(samples):
-    return resynthesise(
-        [blur(packet, SETTINGS) if words else packet for packet, words in heard(samples)], SETTINGS
-    )
+class Stored:
+    """A real store, with the default settings."""
+
+    def __init__(self, store):
+        self._store, self._key = store, enrol(store, "sensor")
+        self._pipeline = Pipeline(store, AlertSettings())
+
+    def rows(self, samples):
+        sealer, c = Sealer(self._key.key, sensor=self._key.sensor), schema.packets.c
+        for packet in sent(samples):
+            self._pipeline.ingest([Envelope(sealer.seal(packet), now_ms())], now_ms())
+        latest = sa.select(sa.func.max(schema.boots.c.id)).scalar_subquery()
+        query = sa.select(c.packet, c.blurred).where(c.boot_id == latest, c.model_id.is_not(None))
+        with self._store.read() as db:
+            return db.execute(query.order_by(c.id)).all()
+
+    def resynthesis(self, samples):
+        return resynthesise([Packet.from_bytes(row.packet) for row in self.rows(samples)], SETTINGS)
+
+    def blurred(self, sounds):
+        flags = [row.blurred for samples in sounds for row in self.rows(samples)]
+        return {"packets": len(flags), "blurred": sum(flags)}
 
 
-def in_a_room(samples, background, rng):
-    """With as much echo as direct sound."""
+def quiet_in_a_room(samples, rng):
+    """With as much echo as direct sound, at −70 dB of full scale, 20 dB over a hiss."""
     time = np.arange(ECHO_SECONDS * SETTINGS.rate) / SETTINGS.rate
     echo = rng.normal(size=len(time)) * 10 ** (-3 * time / ECHO_SECONDS)
-    echoed = samples + np.convolve(samples, echo / np.linalg.norm(echo))[: len(samples)]
-    background = np.resize(background, len(samples))
-    mixed = echoed / echoed.std() + 10 ** (BACKGROUND_DB / 20) * background / background.std()
-    return (0.02 * mixed).astype(np.float32)
+    echoed = samples + fftconvolve(samples, echo / np.linalg.norm(echo))[: len(samples)]
+    return (10 ** (-70 / 20) * (echoed / echoed.std() + rng.normal(0, 0.1, len(samples)))).astype(np.float32)
+
+
+def mixed(samples, other, decibels):
+    """`decibels` is the speech's power over the other sound's."""
+    other = np.resize(other[other != 0], len(samples))
+    return 0.02 * (samples / samples.std() + 10 ** (-decibels / 20) * other / other.std())
+
+
+def read_fold(corpus, fold):
+    table = next(corpus.glob("meta/*.csv")).read_text().splitlines()
+    names = [row["filename"] for row in csv.DictReader(table) if row["fold"] == fold]
+    return [audio.read(corpus / "audio" / name, SETTINGS.rate) for name in names]
 
 
 def transcribe(name, conditions, cache):
@@ -89,15 +121,38 @@ def score(references, texts):
     }
 
 
-def blurred_share(sounds):
-    return round(np.mean([words for samples in sounds for _, words in heard(samples)]), 3)
+def measure(arguments, stored):
+    rng, others = np.random.default_rng(0), read_fold(arguments.others, arguments.fold)
+    close = read_fold(arguments.speech, arguments.fold)
+    over = [others[at] for at in rng.permutation(len(others))[: len(close)]]
+    speech = {
+        "close": close,
+        "quiet": [quiet_in_a_room(samples, rng) for samples in close],
+        "mixed": [mixed(samples, other, 0) for samples, other in zip(close, over, strict=True)],
+        "buried": [mixed(samples, other, -10) for samples, other in zip(close, over, strict=True)],
+    }
+    sample = {name: sounds[: arguments.utterances] for name, sounds in speech.items()}
+    conditions = {"original": (np.asarray, sample["close"])}
+    conditions |= {f"{name}_as_stored": (stored.resynthesis, sounds) for name, sounds in sample.items()}
+    conditions |= {f"{name}_as_sent": (as_sent, sample[name]) for name in ("close", "quiet", "mixed")}
+    conditions["close_uncompressed"] = uncompressed, sample["close"]
+    transcripts = transcribe(arguments.whisper, conditions, arguments.cache)
+    references = transcripts.pop("original")
+    return {
+        "whisper": arguments.whisper,
+        "utterances": len(references),
+        "words": sum(len(reference.split()) for reference in references),
+        **{condition: score(references, texts) for condition, texts in transcripts.items()},
+        "whole_fold": {name: stored.blurred(sounds) for name, sounds in {**speech, "others": others}.items()},
+    }
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("speech", type=Path, help="a corpus of utterances, with audio/ and meta/")
-    parser.add_argument("backgrounds", type=Path, help="a folder of sounds with no speech")
+    parser.add_argument("others", type=Path, help="a corpus of sounds with no speech")
     parser.add_argument("--fold", default="4", help="one that the model never heard")
+    parser.add_argument("--utterances", type=int, default=26, help="the fold's first, for Whisper")
     parser.add_argument("--whisper", default="openai/whisper-base")
     parser.add_argument(
         "--cache", type=Path, default=Path("build/privacy.json"), help="delete it to start again"
@@ -105,28 +160,7 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     logging.set_verbosity_error()
     arguments.cache.parent.mkdir(parents=True, exist_ok=True)
-
-    table = next(arguments.speech.glob("meta/*.csv")).read_text().splitlines()
-    names = [row["filename"] for row in csv.DictReader(table) if row["fold"] == arguments.fold]
-    close = [audio.read(arguments.speech / "audio" / name, SETTINGS.rate) for name in names]
-    backgrounds, rng = cycle(audio.find_files([arguments.backgrounds])), np.random.default_rng(0)
-    far = [in_a_room(samples, audio.read(next(backgrounds), SETTINGS.rate), rng) for samples in close]
-    conditions = {
-        "original": (np.asarray, close),
-        "as_stored": (as_stored, close),
-        "as_sent": (as_sent, close),
-        "uncompressed": (uncompressed, close),
-        "room_as_stored": (as_stored, far),
-        "room_as_sent": (as_sent, far),
-    }
-    transcripts = transcribe(arguments.whisper, conditions, arguments.cache)
-    references = transcripts.pop("original")
-    report = {
-        "whisper": arguments.whisper,
-        "utterances": len(references),
-        "words": sum(len(reference.split()) for reference in references),
-        "packets_blurred": {"close": blurred_share(close), "room": blurred_share(far)},
-        **{condition: score(references, texts) for condition, texts in transcripts.items()},
-    }
-    (Path(__file__).parent / "results/privacy.json").write_text(json.dumps(report, indent=1) + "\n")
-    print(json.dumps(report, indent=1))
+    with TemporaryDirectory() as folder, Store(Path(folder)) as store:
+        report = json.dumps(measure(arguments, Stored(store)), indent=1)
+    (Path(__file__).parent / "results/privacy.json").write_text(report + "\n")
+    print(report)

@@ -23,7 +23,7 @@ def received_decibels(packets: Sequence[Packet], settings: SensorSettings) -> Fl
     """(packets, frames, bands), where 0 is full scale."""
     sketch = payload.unpack([packet.payload for packet in packets], settings)
     frames: Floats = Quantiser(settings).restore(sketch) + (sketch.peak - DEPTH)[:, None, None]
-    return (frames - FULL_SCALE) / UNITS_PER_DB
+    return np.asarray((frames - FULL_SCALE) / UNITS_PER_DB)
 
 
 def resynthesise(packets: Sequence[Packet], settings: SensorSettings) -> Floats:
@@ -41,7 +41,7 @@ def from_decibels(windows: Floats, settings: SensorSettings) -> Floats:
 
     def analyse(samples: Floats) -> NDArray[np.complex64]:
         frames = np.lib.stride_tricks.sliding_window_view(samples, len(window))[::hop]
-        return np.fft.rfft(frames * window, norm="ortho")
+        return np.asarray(np.fft.rfft(frames * window, norm="ortho"))
 
     def synthesise(phases: NDArray[np.complex64]) -> Floats:
         frames = np.fft.irfft(phases * (magnitudes / (abs(phases) + 1e-12)), norm="ortho") * window

@@ -60,11 +60,22 @@ class RetentionSettings:
     event_days: float = 365.0
     packet_days: float = 30.0  # also of near misses
     megabytes: float = 2000.0
+    keep_speech: bool = False  # to learn from; see docs/privacy.md
 
     def __post_init__(self) -> None:
         require(1 <= self.event_days <= MAX_DAYS, f"event_days must be from 1 to {MAX_DAYS}")
         require(1 <= self.packet_days <= MAX_DAYS, f"packet_days must be from 1 to {MAX_DAYS}")
         require(1 <= self.megabytes <= 1e9, "megabytes must be from 1 to 1000000000")
+
+
+@dataclass(frozen=True)
+class LearningSettings:
+    adapt: str = "off"  # by itself: for the whole "home", or for each of the "rooms"
+    every_days: float = 4.0
+
+    def __post_init__(self) -> None:
+        require(self.adapt in ("off", "home", "rooms"), 'adapt must be "off", "home" or "rooms"')
+        require(0.01 <= self.every_days <= 365, "every_days must be from 0.01 to 365")
 
 
 @dataclass(frozen=True)
@@ -76,6 +87,7 @@ class Settings:
     bluetooth: BluetoothSettings = BluetoothSettings()
     alerts: AlertSettings = AlertSettings()
     retention: RetentionSettings = RetentionSettings()
+    learning: LearningSettings = LearningSettings()
 
     def __post_init__(self) -> None:
         require(self.format == FORMAT, f"format {self.format} is unknown to this earmark; upgrade it")

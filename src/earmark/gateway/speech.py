@@ -1,21 +1,30 @@
 """A packet of speech holds words. This finds such packets, and takes the words out. See docs/privacy.md."""
 
 from dataclasses import replace
+from functools import cache
 
 from earmark.arrays import Floats
-from earmark.bundle import Model
+from earmark.bundle import Model, load_model, shipped_names
 from earmark.sensor import payload
 from earmark.sensor.packet import Packet
 from earmark.settings import SensorSettings
 
 LABEL = "speech"
-SUSPECT = 0.25  # far below the score of an event
+SUSPECT = 0.1  # far below the score of an event
 SPECTRUM_MS = 600  # a blurred packet has one spectrum for at least this long: several syllables
 
 
-def may_hold_words(scores: Floats, model: Model) -> bool:
-    """From one window's (steps, classes) scores. A model that does not know speech cannot rule it out."""
-    return LABEL not in model.labels or bool(scores[:, model.labels.index(LABEL)].max() >= SUSPECT)
+@cache
+def judge_for(settings: SensorSettings) -> Model | None:
+    """The shipped model that reads such packets. A user's own, or a corrected one, may miss speech."""
+    return next(
+        (model for model in map(load_model, shipped_names()) if model.manifest.sensor == settings), None
+    )
+
+
+def may_hold_words(scores: Floats, judge: Model) -> bool:
+    """From one window's (steps, classes) scores."""
+    return bool(scores[:, judge.labels.index(LABEL)].max() >= SUSPECT)
 
 
 def blur(packet: Packet, settings: SensorSettings) -> Packet:

@@ -14,8 +14,9 @@ from parts.programs import free_port
 from earmark import EarmarkError, bundle, load_model
 from earmark.gateway.store import schema
 from earmark.gateway.store.database import FILE, Store
-from earmark.gateway.store.models import add_model, models_in_service, use_model
+from earmark.gateway.store.models import add_model, stored_model, use_model
 from earmark.gateway.store.sensors import enrol
+from earmark.gateway.store.serving import Scope, in_service
 
 
 def test_the_migrations_give_the_schema(each_bench):
@@ -94,24 +95,26 @@ def test_an_upgrade_strands_no_flashed_sensor(bench, ship):
     ship(selector={name: -weights for name, weights in load_model().selector.items()})
     add_model(bench.store, "home20")
     Bench(bench.store).send(sealed(key, home_packets()), batch=64)
-    assert len(models_in_service(bench.store)) == 2
+    assert len(in_service(bench.store)) == 2
     assert stored(bench.store, key) == expected
 
 
 def test_an_upgrade_replaces_a_shipped_detector_but_not_the_users_own(bench, ship, tmp_path):
-    def in_service():
-        return models_in_service(bench.store)[first.sensor_half_id].gateway_half_id
+    def serving():
+        return stored_model(
+            bench.store, in_service(bench.store)[Scope(first.sensor_half_id)].version
+        ).gateway_half_id
 
     first = add_model(bench.store, "home20")
     better = ship(head=2 * first.head)
     bench.enrol()
-    assert in_service() == better.gateway_half_id
+    assert serving() == better.gateway_half_id
     (own := replace(first, head=3 * first.head)).save(path := tmp_path / "own.model")
     with pytest.raises(EarmarkError, match="sensors use"):
         bench.enrol(model=path)
     use_model(bench.store, path)
     best = ship(head=4 * first.head)
     add_model(bench.store, "home20")
-    assert in_service() == own.gateway_half_id
+    assert serving() == own.gateway_half_id
     use_model(bench.store, "home20")
-    assert in_service() == best.gateway_half_id
+    assert serving() == best.gateway_half_id

@@ -4,6 +4,7 @@ from earmark.gateway.settings import RetentionSettings
 from earmark.gateway.store import retention, schema
 from earmark.gateway.store.events import label_event, packets_behind
 from earmark.gateway.store.retention import DAY_MS, make_room, sweep
+from earmark.gateway.store.sensors import set_state
 from earmark.link.wire import Reason, Status
 
 
@@ -27,6 +28,26 @@ def test_age_takes_packets_and_then_events_but_nothing_labelled(each_bench, monk
     assert swept(each_bench, 29) == [packets, candidates, events, 0]
     assert swept(each_bench, 31) == [evidence, 0, events, 0]
     assert swept(each_bench, 366) == [evidence, 0, 1, 0]
+
+
+def test_a_labelled_near_miss_stays_too_and_a_long_sound_keeps_only_its_start(bench):
+    store = bench.store
+    bench.send(sealed(bench.enrol(), home_packets()), batch=64)
+    first = rows(store, schema.candidates)[0]
+    with store.write() as db:
+        db.execute(schema.candidates.update().filter_by(id=first.id).values(offset_uptime_ms=10**7))
+    label_event(store, first.id, first.label, schema.candidates)
+    start = [packet for packet in home_packets() if packet.uptime_ms < first.onset_uptime_ms + 20_000]
+    assert swept(bench, 366) == [len(start), 1, 0, 0]
+
+
+def test_the_starts_of_a_revoked_sensor_go_with_its_last_event(each_bench):
+    revoked, active = each_bench.enrol(), each_bench.enrol()
+    each_bench.send([*sealed(revoked, home_packets()[:4]), *sealed(active, home_packets()[:4])], batch=64)
+    set_state(each_bench.store, revoked.sensor, schema.SensorState.REVOKED)
+    for days, left in (31, [revoked, active]), (366, [active]):
+        swept(each_bench, days)
+        assert {row.sensor_id for row in rows(each_bench.store, schema.boots)} == {key.sensor for key in left}
 
 
 def test_size_takes_the_oldest_first(bench, monkeypatch):

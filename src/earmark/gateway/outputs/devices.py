@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from earmark.gateway.outputs.discovery import Device
 from earmark.gateway.store.database import Store
-from earmark.gateway.store.models import models_in_service
 from earmark.gateway.store.schema import SensorState
 from earmark.gateway.store.sensors import list_sensors
+from earmark.gateway.store.serving import in_service
 from earmark.link.broker import Broker
 
 
@@ -49,10 +49,11 @@ class Devices:
 
     def show(self, only: set[int] | None = None) -> dict[int, Device]:
         reading, devices = next(self._readings), {}
-        labels = {half: tuple(model.labels) for half, model in models_in_service(self._store).items()}
+        serving = in_service(self._store)
         for sensor in list_sensors(self._store):
             if only is None or sensor.id in only:
-                device = Device.of(self._broker.prefix, sensor, labels.get(sensor.sensor_half, ()))
+                labels = tuple(serving.thresholds(sensor.sensor_half, sensor.room))
+                device = Device.of(self._broker.prefix, sensor, labels)
                 available = sensor.online and sensor.state == SensorState.ACTIVE
                 with self._turn:  # for one sensor at a time, so that describing a thousand delays no event
                     if reading > self._read_in.get(sensor.id, 0):  # or another thread has shown later news

@@ -9,8 +9,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from earmark.gateway.pipeline.batch import Arrival, Boot, Window
-from earmark.gateway.pipeline.scoring import InService
-from earmark.gateway.store.schema import SensorState, packet_id, packets, sensors
+from earmark.gateway.pipeline.lineup import InService
+from earmark.gateway.store.schema import SensorState, originals, packet_id, packets, sensors
 from earmark.link.wire import Envelope, Reason, Status
 from earmark.sensor.packet import Kind, Packet
 from earmark.sensor.seal import ACKNOWLEDGED, peek, unseal
@@ -19,14 +19,17 @@ OLDEST_MS = 300 * 24 * 3_600_000
 
 # Always in one order, so that two gateways never wait for each other.
 _LOCK = (
-    sa.select(sensors.c.id, sensors.c.key, sensors.c.state, sensors.c.sensor_half)
+    sa.select(sensors.c.id, sensors.c.key, sensors.c.state, sensors.c.sensor_half, sensors.c.room)
     .where(sensors.c.id.in_(sa.bindparam("ids")))
     .order_by(sensors.c.id)
     .with_for_update()
 )
-_STORED = sa.select(
-    packets.c.id, packets.c.boot_id, packets.c.packet, packets.c.model_id, packets.c.sounds
-).where(packets.c.id.in_(sa.bindparam("ids")))
+_STORED = (
+    sa.select(packets.c.id, packets.c.boot_id, packets.c.packet, packets.c.model_id, packets.c.sounds)
+    .add_columns(packets.c.blurred, originals.c.packet)
+    .outerjoin(originals, originals.c.id == packets.c.id)
+    .where(packets.c.id.in_(sa.bindparam("ids")))
+)
 _parsed = lru_cache(maxsize=6000)(Packet.from_bytes)  # each is a neighbour of several others
 
 
@@ -64,8 +67,12 @@ def load_neighbours(db: sa.Connection, boots: Mapping[int, Boot], *, reach: int)
         for at in (arrival.packet.sequence for arrival in boot.arrivals)
         for sequence in range(max(0, at - reach), min(at + reach, boot.last_sequence) + 1)
     }
-    for number, boot_id, packet, model_id, sounds in db.execute(_STORED, {"ids": list(ids)}) if ids else ():
-        boots[boot_id].windows[number] = Window(number, _parsed(packet), model_id, sounds)
+    found = db.execute(_STORED, {"ids": list(ids)}) if ids else ()
+    for number, boot_id, packet, model_id, sounds, blurred, original in found:
+        window = Window(
+            number, _parsed(original or packet), model_id, sounds, blurred, blurred and not original
+        )
+        boots[boot_id].windows[number] = window
 
 
 def admit(boot: Boot, arrival: Arrival, model: InService) -> bool:

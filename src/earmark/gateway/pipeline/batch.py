@@ -45,6 +45,13 @@ class Arrival:
         self.receipt = Receipt(status, reason, acknowledgement(self.packet, self.key))
 
 
+class Secret(NamedTuple):
+    """What is stored in place of a packet that may hold words, and how many neighbours need its original."""
+
+    packet: Packet
+    reach: int
+
+
 @dataclass(slots=True)
 class Window:
     """A packet as it is stored, or is about to be."""
@@ -53,8 +60,11 @@ class Window:
     packet: Packet
     model_id: int | None  # none if there is no sound in it to score
     stored: str | None = None  # its `Sounds` before this batch; none if it is new
+    blurred: bool = False  # in the store, before this batch
+    erased: bool = False  # its original is gone, so `packet` is the blurred one
     sketch: Sketch | None = None
     sounds: Sounds | None = None  # if this batch has scored it
+    secret: Secret | None = None  # if this batch has found that it may hold words
 
 
 @dataclass(slots=True)

@@ -7,13 +7,14 @@ import sqlalchemy as sa
 
 from earmark.gateway.pipeline.batch import Boot, Sounds, Values
 from earmark.gateway.store.database import upsert
-from earmark.gateway.store.schema import packets, refusals, sensors
+from earmark.gateway.store.schema import originals, packets, refusals, sensors
 from earmark.link.wire import Reason, Receipt, Status
 
 MILLIVOLTS_PER_STEP = 25
 
 _INSERT = packets.insert()
-_RESCORE = packets.update().where(packets.c.id == sa.bindparam("row"))
+_RESCORE, _BLUR = (packets.update().where(packets.c.id == sa.bindparam("row")) for _ in range(2))
+_HOLD = originals.insert()
 _TALLY = (
     sensors.update()
     .where(sensors.c.id == sa.bindparam("row"))
@@ -28,20 +29,28 @@ _TALLY = (
 
 
 def write_packets(db: sa.Connection, boots: Iterable[Boot], now_ms: int) -> None:
-    new: list[Values] = []
-    rescored: list[Values] = []
+    rows: dict[sa.Executable, list[Values]] = {_INSERT: [], _RESCORE: [], _BLUR: [], _HOLD: []}
     for boot in boots:
         for window in boot.windows.values():
-            if window.stored is None or window.sounds is not None:
-                row: Values = {"model_id": window.model_id, "sounds": (window.sounds or Sounds()).to_json()}
-                if window.stored is None:
-                    row |= {"id": window.id, "boot_id": boot.id, "packet": window.packet.to_bytes()}
-                    new.append(row | {"uptime_ms": window.packet.uptime_ms, "stored_ms": now_ms})
-                else:
-                    rescored.append(row | {"row": window.id})
-    for statement, rows in ((_INSERT, new), (_RESCORE, rescored)):
-        if rows:
-            db.execute(statement, rows)
+            if window.stored is not None and window.sounds is None:
+                continue
+            secret = window.secret
+            scores = {"model_id": window.model_id, "sounds": (window.sounds or Sounds()).to_json()}
+            content = {"packet": (secret or window).packet.to_bytes(), "blurred": bool(secret)}
+            new = {"id": window.id, "stored_ms": now_ms}
+            if window.stored is None:
+                rows[_INSERT].append(
+                    {**new, **scores, **content, "boot_id": boot.id, "uptime_ms": window.packet.uptime_ms}
+                )
+            else:
+                rows[_BLUR if secret else _RESCORE].append(
+                    {"row": window.id, **scores, **(content if secret else {})}
+                )
+            if secret:
+                rows[_HOLD].append({**new, "reach": secret.reach, "packet": window.packet.to_bytes()})
+    for statement, values in rows.items():
+        if values:
+            db.execute(statement, values)
 
 
 def tally(db: sa.Connection, boots: Collection[Boot], now_ms: int) -> None:

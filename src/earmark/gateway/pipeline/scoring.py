@@ -1,23 +1,21 @@
 """Scores new packets, and again those that look back on one. So the order of arrival leaves no trace."""
 
 from collections import OrderedDict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterable, Iterator, Sequence
 from math import inf
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from earmark.arrays import Floats
-from earmark.detector.networks import Features, Networks, networks_of
+from earmark.detector.networks import Features, Networks
 from earmark.detector.stream import BATCH
 from earmark.detector.windows import ScoredWindow, events_in, held_windows, history_of
 from earmark.events import Event
-from earmark.gateway.pipeline.batch import Boot, Sounds, Window
-from earmark.gateway.store.database import Store
-from earmark.gateway.store.models import stored_model
-from earmark.gateway.store.rules import CANDIDATE_FLOOR, Rule
+from earmark.gateway.pipeline.batch import Boot, Secret, Sounds, Window
+from earmark.gateway.pipeline.lineup import InService, Limits, Lineup
+from earmark.gateway.speech import blur, may_hold_words
+from earmark.sensor import payload
 from earmark.sensor.packet import Kind, Packet
 from earmark.sensor.quantiser import Sketch
 
@@ -26,39 +24,9 @@ T = TypeVar("T")
 REMEMBERED = 3000  # packets' features, of 10 kB each; any other is worked out again from the store
 
 
-@dataclass(frozen=True)
-class InService:
-    store: Store
-    id: int
-
-    @cached_property
-    def networks(self) -> Networks:
-        """Loaded for the first packet that needs them."""
-        return networks_of(stored_model(self.store, self.id))
-
-
-@dataclass(frozen=True)
-class Limits:
-    """One sensor's rules, in the order of its model's classes."""
-
-    rules: dict[str, Rule]
-    events: Floats
-    candidates: Floats
-
-    @classmethod
-    def of(cls, rules: dict[str, Rule]) -> "Limits":
-        thresholds = np.array([rule.threshold for rule in rules.values()], np.float32)
-        enabled = [rule.enabled for rule in rules.values()]
-        return cls(rules, np.where(enabled, thresholds, np.inf), np.minimum(thresholds, CANDIDATE_FLOOR))
-
-
-LimitsOf = Callable[[int, int], Limits]  # by sensor and sensor half
-History = list[Window | None]  # oldest first, ending in the window to score
-
-
 class _Task(NamedTuple):
     window: Window
-    history: History
+    heard: Sequence[Window]  # oldest first, ending in the window to score
     steady: Window | None  # the next packet, if it says that this one's sound went on
 
 
@@ -66,32 +34,43 @@ class Scorer:
     def __init__(self) -> None:
         self._features: OrderedDict[tuple[int, Packet], Features] = OrderedDict()
 
-    def score(self, boots: Iterable[Boot], models: Mapping[int, InService], limits_of: LimitsOf) -> None:
-        """Sets `sounds` in each window that needs it."""
-        work: dict[int, list[_Task]] = {}
+    def score(self, boots: Iterable[Boot], lineup: Lineup) -> None:
+        """Sets `sounds` in each window that needs it, and `secret` in each that may hold words."""
+        work: dict[InService, list[_Task]] = {}
         for boot in boots:
-            for task in _tasks(boot, models):
-                work.setdefault(task.window.packet.half, []).append(task)
-        for half, tasks in work.items():
-            model = models[half]
+            for model, task in _tasks(boot, lineup):
+                work.setdefault(model, []).append(task)
+        for model, tasks in work.items():
             window_ms = model.networks.model.manifest.sensor.window_ms
-            scores = self._scores([task.history for task in tasks], model)
+            scores = self._scores(tasks, model.networks)
+            self._screen(tasks, scores, model)
             for (window, _, steady), its_own in zip(tasks, scores, strict=True):
-                limits, scored = limits_of(window.packet.sensor, half), ScoredWindow(window.packet, its_own)
-                window.sounds, window.model_id = _sounds([scored], limits, window_ms), model.id
+                limits = lineup.limits(window.packet.sensor, window.packet.half)
+                scored = ScoredWindow(window.packet, its_own)
+                if not window.erased:  # or what was found in it would be lost
+                    window.sounds, window.model_id = _sounds([scored], limits, window_ms), model.id
                 if steady:
                     held = held_windows(steady.packet, scored, window_ms=window_ms)
                     steady.sounds = _sounds(held, limits, window_ms)
 
-    def _scores(self, histories: Sequence[History], model: InService) -> Floats:
+    def _screen(self, tasks: Sequence[_Task], scores: Floats, model: InService) -> None:
+        judge, settings = model.judge, model.networks.model.manifest.sensor
+        if judge and judge is not model.networks:
+            scores = self._scores(tasks, judge)
+        for (window, *_), its_own in zip(tasks, scores, strict=True):
+            if not window.blurred and (not judge or may_hold_words(its_own, judge.model)):
+                window.secret = Secret(blur(window.packet, settings), model.reach)
+
+    def _scores(self, tasks: Sequence[_Task], networks: Networks) -> Floats:
         """One network at a time, so that its weights stay in the processor's cache."""
-        networks, known = model.networks, self._features
-        needed = {(model.id, window.packet): window for history in histories for window in history if window}
+        known, half, settings = self._features, networks.model.gateway_half_id, networks.model.manifest.sensor
+        histories = [_history(task.heard, networks) for task in tasks]
+        needed = {(half, window.packet): window for history in histories for window in history if window}
         for keys in _few([key for key in needed if key not in known]):
-            sketches = [needed[key].sketch or networks.decode([key[1]]) for key in keys]
+            sketches = [needed[key].sketch or payload.unpack([key[1].payload], settings) for key in keys]
             joined = Sketch(*map(np.concatenate, zip(*sketches, strict=True)))
             known.update(zip(keys, networks.features(joined), strict=True))
-        features = [[known[model.id, w.packet] if w else None for w in history] for history in histories]
+        features = [[known[half, w.packet] if w else None for w in history] for history in histories]
         while len(known) > REMEMBERED:
             known.popitem(last=False)
         return np.concatenate([networks.scores(networks.embed(few)) for few in _few(features)])
@@ -101,20 +80,19 @@ def _few(items: list[T]) -> Iterator[list[T]]:
     return (items[at : at + BATCH] for at in range(0, len(items), BATCH))
 
 
-def _tasks(boot: Boot, models: Mapping[int, InService]) -> Iterator[_Task]:
+def _tasks(boot: Boot, lineup: Lineup) -> Iterator[tuple[InService, _Task]]:
     heard = [window for _, window in sorted(boot.windows.items()) if window.model_id is not None]
     first_new = min((window.id for window in boot.windows.values() if window.stored is None), default=inf)
     for at, window in enumerate(heard):
         if window.id + 1 < first_new:
             continue
-        history = _history(heard[: at + 1], models[window.packet.half].networks)
-        following = boot.windows.get(window.id + 1)
+        model, following = lineup.model(boot.sensor_id, window.packet.half), boot.windows.get(window.id + 1)
         steady = following if following and following.packet.kind == Kind.STEADY else None
-        if any(each and each.stored is None for each in (*history, steady)):
-            yield _Task(window, history, steady)
+        if any(each and each.stored is None for each in (*_history(heard[: at + 1], model.networks), steady)):
+            yield model, _Task(window, heard[: at + 1], steady)
 
 
-def _history(windows: Sequence[Window], networks: Networks) -> History:
+def _history(windows: Sequence[Window], networks: Networks) -> list[Window | None]:
     """Of the last of `windows`."""
     manifest, last = networks.model.manifest, windows[-1].packet
     recent = ((w.packet, w) for w in windows[-manifest.look_back - 1 :] if w.packet.half == last.half)

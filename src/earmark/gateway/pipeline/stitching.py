@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from earmark.events import BRIDGED_PAUSE, Event, merge
 from earmark.gateway.pipeline.batch import Boot, Sounds, Values
-from earmark.gateway.pipeline.scoring import LimitsOf
+from earmark.gateway.pipeline.lineup import Lineup
 from earmark.gateway.store.schema import packets
 
 LONGEST_WINDOW_MS = 2**16
@@ -50,11 +50,11 @@ class Stitcher:
         self._update = table.update().where(c.id == sa.bindparam("row"))
         self._delete = table.delete().where(c.id.in_(sa.bindparam("ids")))
 
-    def stitch(self, db: sa.Connection, boots: Mapping[int, Boot], limits_of: LimitsOf) -> list[Change]:
+    def stitch(self, db: sa.Connection, boots: Mapping[int, Boot], lineup: Lineup) -> list[Change]:
         """The scored windows must have been written. Returns the rows that are new or have changed."""
         inserts, updates, deletes = [], [], []
         firsts = set()
-        for (boot_id, label), track in sorted(self._tracks(db, boots, limits_of).items()):
+        for (boot_id, label), track in sorted(self._tracks(db, boots, lineup).items()):
             spare = sorted(track.rows, key=lambda row: (row.get("truth") is None, row["id"]))
             for sound in merge([*track.added, *self._standing(db, track)]):
                 before = [row for row in track.rows if _overlap(_event(row), sound)]
@@ -78,7 +78,7 @@ class Stitcher:
         return changes
 
     def _tracks(
-        self, db: sa.Connection, boots: Mapping[int, Boot], limits_of: LimitsOf
+        self, db: sa.Connection, boots: Mapping[int, Boot], lineup: Lineup
     ) -> dict[tuple[int, str], _Track]:
         """Those in which a part has come or gone, with their stored rows nearby."""
         tracks: dict[tuple[int, str], _Track] = {}
@@ -87,7 +87,7 @@ class Stitcher:
             for window in boot.scored:
                 old = self._parts(Sounds.from_json(window.stored)) if window.stored else set()
                 new = self._parts(window.sounds or Sounds())
-                rules = limits_of(boot.sensor_id, window.packet.half).rules
+                rules = lineup.limits(boot.sensor_id, window.packet.half).rules
                 for part in old ^ new:
                     threshold = rules[part.label].threshold if part.label in rules else 1
                     track = tracks.setdefault((boot.id, part.label), _Track(threshold))

@@ -26,6 +26,7 @@ SQLITE = (
     "journal_mode=WAL",
     "synchronous=FULL",  # a commit survives a power cut
     "fullfsync=ON",  # also on macOS
+    "secure_delete=ON",  # what is deleted is overwritten
     "wal_autocheckpoint=4000",  # pages
     "journal_size_limit=33554432",
 )
@@ -95,6 +96,17 @@ class Store:
                 hold(db, lock)
             yield db
             db.commit()
+
+    def empty_log(self) -> bool:
+        """SQLite's log holds old pages, with what was deleted from them. False if a reader is in the way."""
+        if self.shared:
+            return True
+        with self.turn, self.read() as db:
+            db.exec_driver_sql("PRAGMA busy_timeout=200")  # packets wait meanwhile
+            try:
+                return not db.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
+            finally:
+                db.exec_driver_sql(f"PRAGMA busy_timeout={1000 * PATIENCE_SECONDS}")
 
     def close(self) -> None:
         self.engine.dispose()

@@ -7,7 +7,17 @@ import sqlalchemy as sa
 
 from earmark.gateway.settings import RetentionSettings
 from earmark.gateway.store.database import Lock, Store
-from earmark.gateway.store.schema import boots, candidates, events, outbox, packets, sensors, split_packet_id
+from earmark.gateway.store.schema import (
+    SensorState,
+    boots,
+    candidates,
+    events,
+    originals,
+    outbox,
+    packets,
+    sensors,
+    split_packet_id,
+)
 
 DAY_MS = 86_400_000
 OUTBOX_MS = 2 * 3_600_000  # longer than any event stays fresh
@@ -22,11 +32,17 @@ _FORGET = (
     .where(boots.c.id == sa.bindparam("row"), boots.c.forgotten_sequence < sa.bindparam("sequence"))
     .values(forgotten_sequence=sa.bindparam("sequence"))
 )
+# A start's row tells a replay from a new packet, for as long as its key opens any.
+_SPENT = sa.and_(
+    boots.c.sensor_id.in_(sa.select(sensors.c.id).where(sensors.c.state == SensorState.REVOKED)),
+    *(~sa.exists().where(table.c.boot_id == boots.c.id) for table in (packets, events, candidates)),
+)
 
 
 def sweep(store: Store, settings: RetentionSettings, now_ms: int) -> Iterator[None]:
     """Yields after each transaction."""
     size, days, everything = settings.megabytes * 1e6, settings.packet_days, sa.true()
+    unlabelled = candidates.c.truth.is_(None)
     limits = [
         (packets.c.stored_ms, everything, ~packets.c.kept, days, 0.4 * size / PACKET_BYTES),
         (
@@ -36,8 +52,8 @@ def sweep(store: Store, settings: RetentionSettings, now_ms: int) -> Iterator[No
             settings.event_days,
             0.3 * size / SOUND_BYTES,
         ),
-        (candidates.c.onset_ms, candidates.c.missed, everything, days, 0.15 * size / SOUND_BYTES),
-        (candidates.c.onset_ms, ~candidates.c.missed, everything, days, 0.15 * size / SOUND_BYTES),
+        (candidates.c.onset_ms, candidates.c.missed, unlabelled, days, 0.15 * size / SOUND_BYTES),
+        (candidates.c.onset_ms, ~candidates.c.missed, unlabelled, days, 0.15 * size / SOUND_BYTES),
     ]
     for time, counted, deletable, days, rows in limits:
         with store.read() as db:  # from an index alone
@@ -48,6 +64,8 @@ def sweep(store: Store, settings: RetentionSettings, now_ms: int) -> Iterator[No
         while _delete(store, time.table, time, counted & deletable & (time <= until_ms)):
             yield
     while _delete(store, outbox, outbox.c.id, outbox.c.stored_ms < now_ms - OUTBOX_MS):
+        yield
+    while _delete(store, boots, boots.c.id, _SPENT):
         yield
 
 
@@ -79,6 +97,8 @@ def _delete(store: Store, table: sa.Table, order: sa.Column[Any], condition: sa.
         with store.write(Lock.RETENTION) as db:
             if table is packets:
                 _forget(db, dict(map(split_packet_id, sorted(ids))))
+                doomed = sa.select(packets.c.id).where(packets.c.id.in_(ids), condition)
+                db.execute(originals.delete().where(originals.c.id.in_(doomed)))
             db.execute(table.delete().where(table.c.id.in_(ids), condition))
     return len(ids) == CHUNK
 

@@ -5,11 +5,10 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from earmark.bundle import Model
 from earmark.errors import EarmarkError
 from earmark.gateway.store.database import Store, upsert
-from earmark.gateway.store.models import models_in_service
 from earmark.gateway.store.schema import EVERY_SENSOR, rules, sensors
+from earmark.gateway.store.serving import in_service
 
 CANDIDATE_FLOOR = 0.25  # what scores less is not recorded, unless its threshold is lower still
 
@@ -36,11 +35,11 @@ def read_choices(db: sa.Connection) -> Choices:
     return choices
 
 
-def rules_for(choices: Choices, sensor_id: int, model: Model) -> dict[str, Rule]:
-    """By label, in the model's order."""
+def rules_for(choices: Choices, sensor_id: int, thresholds: dict[str, float]) -> dict[str, Rule]:
+    """By label, in the order of a model's `thresholds`."""
     general, own = choices.get(EVERY_SENSOR, {}), choices.get(sensor_id, {})
     found = {}
-    for label, default in model.manifest.thresholds.items():
+    for label, default in thresholds.items():
         chosen = general.get(label, {}) | own.get(label, {})
         threshold = chosen.get("threshold", default)
         stricter = max(threshold, chosen.get("alert_threshold", round((1 + threshold) / 2, 3)))
@@ -49,7 +48,7 @@ def rules_for(choices: Choices, sensor_id: int, model: Model) -> dict[str, Rule]
 
 
 def require_label(store: Store, label: str) -> None:
-    labels = sorted({label for model in models_in_service(store).values() for label in model.labels})
+    labels = sorted({label for row in in_service(store).values() for label in row.thresholds})
     if label not in labels:
         raise EarmarkError(f"{label!r}: no such class ({', '.join(labels)})")
 

@@ -47,15 +47,35 @@ def _sound_columns() -> list[sa.Column[Any]]:
 models = sa.Table(
     "models",
     metadata,
-    sa.Column("id", sa.Integer, primary_key=True),
-    _required("name", sa.Text),
+    sa.Column("id", sa.Integer, primary_key=True),  # the number of this version
     _required("sensor_half"),
     _required("gateway_half"),
-    _required("shipped", sa.Boolean),
-    _required("active", sa.Boolean),  # one for each sensor half
     _required("added_ms"),
-    _required("file", sa.LargeBinary),
+    _required("origin", sa.Text),
+    _required("note", sa.Text),  # its name, or what it learned from
+    _required("room", sa.Text, default=""),  # that it was made for
+    sa.Column("parent", sa.Integer),
+    _required("scores", sa.JSON, default={}),  # by name: its parent's, and its own
+    _required("faults", sa.JSON, default=[]),  # why its checks kept it out of service
+    _required("thresholds", sa.JSON),  # of its manifest, so that naming the classes loads no model
+    _required("members", sa.JSON),  # of its file: the digest of each in `parts`
     sa.Index("models_by_halves", "sensor_half", "gateway_half", unique=True),
+)
+
+parts = sa.Table(
+    "parts", metadata, sa.Column("digest", sa.Text, primary_key=True), _required("content", sa.LargeBinary)
+)
+
+# The latest row for a sensor half and a room is in service there.
+services = sa.Table(
+    "services",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    _required("sensor_half"),
+    _required("room", sa.Text),  # "" for the whole home
+    _required("version", sa.Integer),
+    _required("since_ms"),
+    sqlite_autoincrement=True,
 )
 
 sensors = sa.Table(
@@ -76,7 +96,7 @@ sensors = sa.Table(
     _partial_index("sensors_by_name", "name", where="state != 'revoked'", unique=True),
 )
 
-# One start of one sensor. These are never deleted, as they are what tells a replay from a new packet.
+# One start of one sensor. These stay until it is revoked, as they are what tells a replay from a new packet.
 boots = sa.Table(
     "boots",
     metadata,
@@ -105,9 +125,20 @@ packets = sa.Table(
     _required("kept", sa.Boolean, default=False),  # by retention, for a labelled event
     sa.Column("model_id", sa.Integer),  # that scored it; none if it holds no sound
     _required("packet", sa.LargeBinary),  # unsealed, for Packet.from_bytes
+    _required("blurred", sa.Boolean, default=False),  # as it may hold speech
     _required("sounds", sa.Text),  # JSON: this window's parts of events and candidates
     sa.Index("packets_by_uptime", "boot_id", "uptime_ms"),
     sa.Index("packets_by_age", "stored_ms"),
+)
+
+# Blurred packets as they were sent. On PostgreSQL it is unlogged, so they reach no log, archive or replica.
+originals = sa.Table(
+    "originals",
+    metadata,
+    sa.Column("id", Id, primary_key=True, autoincrement=False),  # as in `packets`
+    _required("stored_ms"),
+    _required("reach", sa.Integer),  # how many packets on either side are scored with it
+    _required("packet", sa.LargeBinary),
 )
 
 events = sa.Table(
@@ -122,6 +153,7 @@ events = sa.Table(
     sa.Index("events_by_sensor_and_label", "sensor_id", "label", "onset_ms"),
     sa.Index("events_by_boot", "boot_id", "offset_uptime_ms"),
     _partial_index("events_alerted", "sensor_id", "alerted_ms", where="alerted_ms IS NOT NULL"),
+    _partial_index("events_labelled", "onset_ms", where="truth IS NOT NULL"),
     sqlite_autoincrement=True,
 )
 
@@ -131,10 +163,22 @@ candidates = sa.Table(
     metadata,
     *_sound_columns(),
     _required("missed", sa.Boolean),  # a near miss: it stayed below its threshold
+    sa.Column("truth", sa.Text),
+    _partial_index("candidates_labelled", "onset_ms", where="truth IS NOT NULL"),
     sa.Index("candidates_by_time", "missed", "onset_ms", "id", "sensor_id"),
     sa.Index("candidates_by_label", "label", "missed", "onset_ms", "id", "sensor_id", "score"),
     sa.Index("candidates_by_sensor", "sensor_id", "missed", "onset_ms", "id", "label", "score"),
     sa.Index("candidates_by_boot", "boot_id", "offset_uptime_ms"),
+    sqlite_autoincrement=True,
+)
+
+# Recurring sounds that match no class, until they are named or looked for again.
+clusters = sa.Table(
+    "clusters",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    _required("count", sa.Integer),
+    _required("examples", sa.JSON),  # the most typical, each with the fields of a Span
     sqlite_autoincrement=True,
 )
 
@@ -174,7 +218,7 @@ outbox = sa.Table(
     sqlite_autoincrement=True,
 )
 
-# How far each output has got through the outbox.
+# How far each output has got through the outbox, and when each room was last adapted by the schedule.
 cursors = sa.Table("cursors", metadata, sa.Column("name", sa.Text, primary_key=True), _required("position"))
 
 

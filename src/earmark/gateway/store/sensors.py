@@ -12,8 +12,9 @@ import sqlalchemy as sa
 from earmark.bundle import DEFAULT, load_model, shipped_names
 from earmark.errors import EarmarkError
 from earmark.gateway.store.database import Lock, Store
-from earmark.gateway.store.models import add_model, models_in_service, use_model
+from earmark.gateway.store.models import add_model, find_version, use_model
 from earmark.gateway.store.schema import SensorState, refusals, sensors
+from earmark.gateway.store.serving import in_service
 from earmark.link.wire import now_ms
 from earmark.sensor.keyfile import SensorKey
 from earmark.sensor.packet import FIELDS
@@ -72,6 +73,15 @@ def find_sensor(store: Store, name: str, *, revoked_too: bool = False) -> int:
     return found
 
 
+def find_room(store: Store, name: str) -> str:
+    """As its sensors have it, whatever the letter case of `name`."""
+    rooms = sorted({each.room for each in list_sensors(store) if each.state != SensorState.REVOKED} - {""})
+    alike = [room for room in rooms if room.casefold() == tidy(name).casefold()]
+    if not alike:
+        raise EarmarkError(f"{name}: no sensor is in this room ({', '.join(rooms) or 'none has a room'})")
+    return tidy(name) if tidy(name) in alike else alike[0]
+
+
 def enrol(
     store: Store,
     name: str,
@@ -120,9 +130,10 @@ def _half_in_service(store: Store, source: str | os.PathLike[str]) -> int:
     half = model.sensor_half_id
     with store.read() as db:
         taken = db.scalar(sa.select(sensors.c.id).where(sensors.c.sensor_half == half, _IN_USE))
+        version = find_version(db, model)
     if not taken:
         use_model(store, source)
-    elif models_in_service(store)[half].gateway_half_id != model.gateway_half_id:
+    elif version not in [row.version for row in in_service(store).values()]:
         raise EarmarkError(
             f"{source}: another model serves the sensors with this sensor half; "
             "`earmark sensors use` changes it for all of them"

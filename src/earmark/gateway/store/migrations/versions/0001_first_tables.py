@@ -46,6 +46,7 @@ def upgrade() -> None:
         sa.Column("score", sa.Double(), nullable=False),
         sa.Column("threshold", sa.Double(), nullable=False),
         sa.Column("missed", sa.Boolean(), nullable=False),
+        sa.Column("truth", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("id"),
         sqlite_autoincrement=True,
     )
@@ -57,6 +58,14 @@ def upgrade() -> None:
         "candidates_by_sensor", "candidates", ["sensor_id", "missed", "onset_ms", "id", "label", "score"]
     )
     op.create_index("candidates_by_time", "candidates", ["missed", "onset_ms", "id", "sensor_id"])
+    op.create_table(
+        "clusters",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("count", sa.Integer(), nullable=False),
+        sa.Column("examples", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+        sqlite_autoincrement=True,
+    )
     op.create_table(
         "cursors",
         sa.Column("name", sa.Text(), nullable=False),
@@ -92,19 +101,37 @@ def upgrade() -> None:
     op.create_index("events_by_sensor", "events", ["sensor_id", "onset_ms"])
     op.create_index("events_by_sensor_and_label", "events", ["sensor_id", "label", "onset_ms"])
     op.create_index("events_by_time", "events", ["onset_ms", "id"])
+    for table in "candidates", "events":
+        labelled = sa.text("truth IS NOT NULL")
+        op.create_index(
+            f"{table}_labelled", table, ["onset_ms"], sqlite_where=labelled, postgresql_where=labelled
+        )
     op.create_table(
         "models",
         sa.Column("id", sa.Integer(), nullable=False),
-        sa.Column("name", sa.Text(), nullable=False),
         sa.Column("sensor_half", sa.BigInteger(), nullable=False),
         sa.Column("gateway_half", sa.BigInteger(), nullable=False),
-        sa.Column("shipped", sa.Boolean(), nullable=False),
-        sa.Column("active", sa.Boolean(), nullable=False),
         sa.Column("added_ms", sa.BigInteger(), nullable=False),
-        sa.Column("file", sa.LargeBinary(), nullable=False),
+        sa.Column("origin", sa.Text(), nullable=False),
+        sa.Column("note", sa.Text(), nullable=False),
+        sa.Column("room", sa.Text(), nullable=False),
+        sa.Column("parent", sa.Integer(), nullable=True),
+        sa.Column("scores", sa.JSON(), nullable=False),
+        sa.Column("faults", sa.JSON(), nullable=False),
+        sa.Column("thresholds", sa.JSON(), nullable=False),
+        sa.Column("members", sa.JSON(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("models_by_halves", "models", ["sensor_half", "gateway_half"], unique=True)
+    op.create_table(
+        "originals",
+        sa.Column("id", ID, autoincrement=False, nullable=False),
+        sa.Column("stored_ms", sa.BigInteger(), nullable=False),
+        sa.Column("reach", sa.Integer(), nullable=False),
+        sa.Column("packet", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+        prefixes=["UNLOGGED"] if op.get_bind().dialect.name == "postgresql" else [],
+    )
     op.create_table(
         "outbox",
         sa.Column("id", ID, nullable=False),
@@ -128,11 +155,18 @@ def upgrade() -> None:
         sa.Column("kept", sa.Boolean(), nullable=False),
         sa.Column("model_id", sa.Integer(), nullable=True),
         sa.Column("packet", sa.LargeBinary(), nullable=False),
+        sa.Column("blurred", sa.Boolean(), nullable=False),
         sa.Column("sounds", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("packets_by_age", "packets", ["stored_ms"])
     op.create_index("packets_by_uptime", "packets", ["boot_id", "uptime_ms"])
+    op.create_table(
+        "parts",
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("digest"),
+    )
     op.create_table(
         "refusals",
         sa.Column("sensor_id", sa.Integer(), autoincrement=False, nullable=False),
@@ -174,4 +208,14 @@ def upgrade() -> None:
         unique=True,
         sqlite_where=sa.text("state != 'revoked'"),
         postgresql_where=sa.text("state != 'revoked'"),
+    )
+    op.create_table(
+        "services",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("sensor_half", sa.BigInteger(), nullable=False),
+        sa.Column("room", sa.Text(), nullable=False),
+        sa.Column("version", sa.Integer(), nullable=False),
+        sa.Column("since_ms", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+        sqlite_autoincrement=True,
     )
