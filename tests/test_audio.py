@@ -113,7 +113,7 @@ def test_the_name_does_not_matter(tmp_path, monkeypatch, suffix, name):
     assert_chirp(read(write(tmp_path / f"source.{suffix}").rename(name), RATE), 0.06)
 
 
-@pytest.mark.parametrize("length", [0, 10**6, 2**31 - 1, 2**32 - 1])
+@pytest.mark.parametrize("length", [0, 2048, 32000, 10**6, 2**31 - 1, 2**32 - 1])
 def test_wav_whose_length_was_never_written(tmp_path, length):
     path = write(tmp_path / "a.wav")
     for offset in (4, 40):
@@ -121,6 +121,13 @@ def test_wav_whose_length_was_never_written(tmp_path, length):
     assert_chirp(read(path, RATE))
     os.truncate(path, path.stat().st_size - 1)
     np.testing.assert_allclose(read(path, RATE), chirp()[:-1], atol=1e-4)
+
+
+@pytest.mark.parametrize("trailer", [b"LIST" + struct.pack("<I", 9000), b"ID3\3"])
+def test_what_follows_the_sound_of_a_wav_is_not_sound(tmp_path, trailer):
+    with (path := write(tmp_path / "a.wav")).open("ab") as file:
+        file.write(trailer + b"x" * 9000)
+    assert_chirp(read(path, RATE))
 
 
 @pytest.mark.parametrize("length", [0, 2**40])
@@ -316,6 +323,28 @@ def test_find_files(tmp_path):
     assert find_files([tmp_path / ".cache"]) == [tmp_path / ".cache/d.wav"]
     kept = [tmp_path / name for name in ["text/notes.txt", "missing.wav", "text", "._b.wav"]]
     assert find_files(kept) == kept
+
+
+def test_links_to_folders_are_followed_once(tmp_path):
+    for name in ["corpus/real/a.wav", "disk/b.wav"]:
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).touch()
+    links = {"corpus/alias": "corpus/real", "corpus/far": "disk", "corpus/up": ".", "disk/back": "corpus"}
+    for link, target in links.items():
+        (tmp_path / link).symlink_to(tmp_path / target)
+    assert find_files([tmp_path / "corpus"]) == [tmp_path / "corpus" / n for n in ("far/b.wav", "real/a.wav")]
+
+
+def test_a_locked_folder_is_not_passed_over(tmp_path, monkeypatch):
+    def scan(path, allowed=os.scandir):  # file modes would not stop root
+        if str(path).endswith("locked"):
+            raise PermissionError(13, "Permission denied", path)
+        return allowed(path)
+
+    (tmp_path / "locked").mkdir()
+    write(tmp_path / "a.wav")
+    monkeypatch.setattr(os, "scandir", scan)
+    assert find_files([tmp_path]) == [tmp_path / "a.wav", tmp_path / "locked"]
 
 
 def test_plain_wav_needs_no_slow_import(tmp_path):

@@ -5,6 +5,7 @@ import re
 import stat
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 import soundfile
@@ -20,6 +21,9 @@ AUDIO_SUFFIXES = frozenset(
 
 # libsndfile is the quickest for uncompressed WAV. It gets nothing else: its MP3 decoder writes to stderr.
 _PLAIN_WAV = re.compile(rb"(RIFF|RF64)....WAVE.*?fmt ....(\x01\x00|\x03\x00|\xfe\xff)", re.DOTALL)
+_TRAILER = re.compile(rb"\0?([A-Za-z_][A-Za-z\d ]{3}|ID3|TAG)")  # a chunk's name, or a tagger's mark
+_PADDING = 4096  # bytes that may follow the sound, to fill a sector
+_MOST_CHUNKS = 32  # before the sound
 
 
 def find_files(paths: Iterable[Path], suffixes: Collection[str] = AUDIO_SUFFIXES) -> list[Path]:
@@ -32,10 +36,22 @@ def find_files(paths: Iterable[Path], suffixes: Collection[str] = AUDIO_SUFFIXES
 
 
 def _search(path: Path, suffixes: Collection[str]) -> Iterator[Path]:
-    for folder, subfolders, names in os.walk(path):
-        subfolders[:] = [name for name in subfolders if not name.startswith(".")]
+    """Corpora are often put together from links to folders. A folder that is locked counts as a file."""
+    roots, locked = [Path(os.path.realpath(path))], list[OSError]()
+
+    def is_new(folder: Path) -> bool:
+        if folder.is_symlink():
+            target = folder.resolve()
+            if roots[0].is_relative_to(target) or any(map(target.is_relative_to, roots)):
+                return False
+            roots.append(target)
+        return True
+
+    for folder, subfolders, names in os.walk(path, onerror=locked.append, followlinks=True):
+        subfolders[:] = [n for n in sorted(subfolders) if not n.startswith(".") and is_new(Path(folder, n))]
         files = (Path(folder, name) for name in names if not name.startswith("."))
         yield from (file for file in files if file.suffix.lower() in suffixes)
+    yield from (Path(error.filename) for error in locked)
 
 
 def read(path: Path, rate: int) -> Samples:
@@ -62,8 +78,9 @@ def read_blocks(path: Path, rate: int) -> Iterator[Samples]:
         # Opened by descriptor, the file has no name that a library could take for a format or a URL.
         with os.fdopen(os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0)), "rb", buffering=0) as file:
             plain = bool(_PLAIN_WAV.match(file.read(4096)))
+            whole = plain and not _outruns_its_header(file, status.st_size)
             file.seek(0)
-            if plain and (wav := _open_wav(file.fileno())) is not None:
+            if whole and (wav := _open_wav(file.fileno())) is not None:
                 with wav:
                     yield from _wav_blocks(wav, rate)
             else:
@@ -71,6 +88,20 @@ def read_blocks(path: Path, rate: int) -> Iterator[Samples]:
 
                 file.seek(0)
                 yield from decode_blocks(file, rate, unfinished_wav=plain)
+
+
+def _outruns_its_header(file: BinaryIO, size: int) -> bool:
+    """A recorder that died may have last written the length long before its last samples."""
+    file.seek(0)
+    if file.read(12)[:4] != b"RIFF":
+        return False
+    for _ in range(_MOST_CHUNKS):
+        head = file.read(8)
+        length = int.from_bytes(head[4:], "little")
+        if head[:4] == b"data":
+            return size - file.seek(length, os.SEEK_CUR) > _PADDING and not _TRAILER.match(file.read(5))
+        file.seek(length + length % 2, os.SEEK_CUR)
+    return False
 
 
 def _open_wav(descriptor: int) -> soundfile.SoundFile | None:
