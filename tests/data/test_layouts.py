@@ -164,6 +164,11 @@ def test_the_real_lists_of_desed(shared, lay):
     assert videos.isdisjoint(r.name[:12] for r in corpus.for_training())
 
 
+def test_audio_with_a_table_of_another_name_is_not_taken_for_a_class(lay):
+    with pytest.raises(EarmarkError, match=r"meta\.csv: to label audio/"):
+        read_corpus(lay("audio/a.wav", texts={"meta.csv": "filename\tscene_label\naudio/a.wav\tbus"}))
+
+
 @pytest.mark.parametrize(("name", "cause"), [("", "not a corpus"), ("absent", "no such file")])
 def test_what_is_no_corpus(tmp_path, name, cause):
     with pytest.raises(EarmarkError, match=cause):

@@ -154,3 +154,17 @@ def test_events_in_files_that_have_no_labels_are_not_passed_over(evaluate, label
 def test_audacity_tracks_serve_as_labels(evaluate, alarm_wav):
     alarm_wav.with_suffix(".txt").write_text("3.000000\t5.500000\talarm\n")
     assert evaluate(alarm_wav.parent)["overall"]["hit_f1"] == 1
+
+
+def test_a_folder_for_each_class_is_scored_by_clip(evaluate, alarm, tmp_path):
+    hiss = alarm[:40000]
+    clips = {
+        "test/Alarm/a": alarm,
+        "test/Alarm/b": hiss,
+        "test/other/c": alarm[16000:],
+        "train/Alarm/d": -hiss,
+    }
+    for name, samples in clips.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        soundfile.write(tmp_path / f"{name}.wav", samples, 16000)
+    assert evaluate(tmp_path)["classes"] == {"alarm": {"clip_f1": 0.5, "right": 0.5}}

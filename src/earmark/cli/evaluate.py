@@ -15,19 +15,26 @@ if TYPE_CHECKING:
     from earmark.evaluation import Benchmark, Predictions, Report
     from earmark.evaluation.benchmark import Skip
 
-FOLDER_HELP = "labels.tsv with audio/ and quiet/; audio with Audacity's labels; DESED, or one of its tables"
+FOLDER_HELP = "holds labels.tsv with audio/ and quiet/, audio with Audacity's labels, or DESED"
 HEADINGS = {
     "segment_f1": "segment F1",
     "hit_f1": "hit F1",
     "event_f1": "event F1",
     "psds1": "PSDS1",
     "psds2": "PSDS2",
+    "clip_f1": "clip F1",
+    "right": "right",
     "false_per_hour": "false/hour",
 }
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("labelled", type=Path, metavar="LABELLED", help=FOLDER_HELP)
+    parser.add_argument(
+        "labelled",
+        type=Path,
+        metavar="LABELLED",
+        help=f"a table, or a folder that {FOLDER_HELP}, or a folder for each class",
+    )
     add_model(parser)
     parser.add_argument("--module", type=Path, metavar="PY", help="that a .safetensors was trained with")
     add_every_window(parser)
@@ -66,7 +73,7 @@ def run(arguments: Namespace) -> int:
     if foreign and (arguments.model != "home20" or arguments.module or arguments.every_window):
         raise EarmarkError("--events and --scores stand in place of a model and its options")
     with new_folder(arguments.save) if arguments.save else nullcontext() as draft:
-        benchmark = Benchmark.read(arguments.labelled, skip=skip, audio=not foreign)
+        benchmark = Benchmark.read(arguments.labelled, skip=skip, audio=not foreign, clips=True)
         benchmark = benchmark.renamed(dict(arguments.rename))
         predictions = _predict(arguments, benchmark, skip)
         report = benchmark.judge(predictions)

@@ -21,6 +21,8 @@ def save(folder: Path, benchmark: Benchmark, predictions: Predictions) -> None:
     ids = {name: key for key, name in by_id(benchmark).items()}
     flat = {name: key + (PurePosixPath(name).suffix or ".wav") for name, key in ids.items()}
     write_labels(folder / "events.tsv", ((flat[name], events) for name, events in found.items()))
+    if not benchmark.timed:
+        return
     write_labels(folder / "truth.tsv", ((flat[name], _apart(events)) for name, events in truth.items()))
     if not tracks:
         return

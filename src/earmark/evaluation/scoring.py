@@ -62,3 +62,22 @@ def score(
     return Report(
         overall, {label: {n: s[label] for n, s in by_class.items() if label in s} for label in labels}
     )
+
+
+def score_clips(truth: Events, found: Events) -> Report:
+    """Times do not count. A clip with a class is right if its strongest event is of a class that it holds."""
+    held = {name: {event.label for event in events} for name, events in truth.items()}
+    claimed = {name: {event.label for event in found[name]} for name in truth}
+    strongest = {
+        name: max(found[name], key=lambda e: (e.score, e.offset - e.onset), default=None) for name in truth
+    }
+    right = {name for name, event in strongest.items() if event and event.label in held[name]}
+    classes = {}
+    for label in sorted(set().union(*held.values())):
+        true, said = ({name for name in truth if label in labels[name]} for labels in (held, claimed))
+        classes[label] = {
+            "clip_f1": 2 * len(true & said) / (len(true) + len(said)),
+            "right": len(true & right) / len(true),
+        }
+    f1 = fmean(scores["clip_f1"] for scores in classes.values())
+    return Report({"clip_f1": f1, "right": len(right) / sum(map(bool, held.values()))}, classes)

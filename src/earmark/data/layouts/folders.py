@@ -7,6 +7,8 @@ from pathlib import Path
 from earmark import audio
 from earmark.data.layouts.recording import PARTS, Corpus, Problem, Recording
 from earmark.data.layouts.sources import with_sources
+from earmark.data.tables import find_tables
+from earmark.errors import EarmarkError
 
 
 def audio_in(folder: Path) -> list[Path]:
@@ -26,6 +28,11 @@ def finder(found: Collection[Path]) -> Callable[[Path], Path]:
 
 def read(folder: Path) -> Corpus | None:
     parts = _subfolders(folder)
+    if (tables := find_tables(folder)) and "audio" in (part.name.lower() for part in parts):
+        raise EarmarkError(
+            f"{tables[0]}: to label audio/, a table of events is named labels.tsv, and one of clips lies in "
+            "meta/; TAU's layout is for `earmark scenes`"
+        )
     if not (parts and all(part.name.lower() in PARTS and _subfolders(part) for part in parts)):
         parts = [folder]
     classes = [(part, subfolder) for part in parts for subfolder in _subfolders(part)]
