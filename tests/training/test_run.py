@@ -9,7 +9,8 @@ import torch
 
 from earmark import EarmarkError, detect, load_model
 from earmark.cli import main
-from earmark.data.corpus import list_clips, load_clips
+from earmark.data.corpus import load_clips
+from earmark.learning.memory import Memory
 from earmark.training import loop, run
 from earmark.training.ancestry import Ancestry
 from earmark.training.objective import Objective
@@ -21,21 +22,28 @@ RESERVED = "chainsaw chopping cow frog helicopter hen microwave sheep sneezing w
 
 
 def test_the_command_makes_a_model_that_detects(corpus, tmp_path, capsys):
-    shutil.copytree(corpus / "audio", tmp_path / "held/audio")
+    (tmp_path / "held/audio").mkdir(parents=True)
+    soundfile.write(tmp_path / "held/audio/1000.wav", soundfile.read(corpus / "audio/1000.wav")[0] / 2, 16000)
     (tmp_path / "held/labels.tsv").write_text("filename,onset,offset,event_label\n1000.wav,0.5,1.5,whistle\n")
     options = {
         "--recipe": corpus / "tiny.toml",
         "--validation": tmp_path / "held",
         "--out": tmp_path / "a.model",
     }
-    assert main(["train", str(corpus), *(f"{key}={value}" for key, value in options.items())]) == 0
-    assert "Whistle" in capsys.readouterr().out
+    assert (
+        main(["train", str(corpus), "--from-scratch", *(f"{key}={value}" for key, value in options.items())])
+        == 0
+    )
+    said = capsys.readouterr()
+    assert "Whistle" in said.out and "Sensors need reflashing" in said.out
+    assert "held.wav" not in said.err
     model = load_model(tmp_path / "a.model")
     assert (model.labels, model.manifest.licences) == (["Whistle", "knock"], ("our own",))
     assert detect(corpus / "audio/1000.wav", model=model, thresholds={"knock": 1e-9})[0].label == "knock"
     assert logging.getLogger("earmark").isEnabledFor(logging.WARNING)
+    assert Memory.of(model).class_of_category.shape == (5, 2)  # and no inherited ones
     assert b"site-packages" not in model.trunk + model.context
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.model", "held"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.confusion.png", "a.model", "held"]
 
 
 def test_a_stopped_run_resumes_to_the_same_weights(recipe, mix, tmp_path, monkeypatch):
@@ -68,17 +76,17 @@ def test_a_blend_keeps_the_parents_sensor_half(model):
         Ancestry(model).adapt(load_recipe("home20-8k"))
 
 
-@pytest.mark.parametrize("name", [path.stem for path in SHIPPED.glob("*.toml")])
+@pytest.mark.parametrize("name", [path.stem for path in SHIPPED.glob("home20*.toml")])
 def test_shipped_recipes_keep_off_validation_and_the_reserved_categories(name):
-    sounds = load_recipe(name).sounds
-    assert sounds.folds == (1, 2, 3)
+    recipe, sounds = load_recipe(name, base="own"), load_recipe(name).sounds
+    assert (sounds.folds, recipe.start_from, recipe.held_back, recipe.rehearsed) == ((1, 2, 3), "", 0, 0)
     assert not set(sounds.categories) & set(RESERVED.split())
 
 
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("steps = 3", "'sounds' is missing"),
+        ("held_back = 20", "held_back must be from 0 to 1"),
         ('base = "home20"\nstep = 3', "unknown setting 'step'"),
         ('base = "home20"\nsteps = "3"', "steps must be of type int"),
         ('base = "home20"\n[sensor]\nhop = 500', "frames, not 78"),
@@ -97,19 +105,19 @@ def test_a_bad_recipe_gets_its_cause(text, cause, tmp_path):
 
 def test_a_category_without_clips_is_named(corpus, recipe):
     with pytest.raises(EarmarkError, match="no clip of owl"):
-        list_clips([corpus], replace(recipe.sounds, distractors=("owl",)))
+        load_clips([corpus], replace(recipe.sounds, distractors=("owl",)), rate=32000, seed=0)
 
 
 def test_a_run_resumes_only_on_the_same_clips(corpus, recipe, tmp_path, monkeypatch):
     def stop(*_, **__):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(run, "export", stop)
+    monkeypatch.setattr(run, "finish", stop)
     moved, short = shutil.copytree(corpus, tmp_path / "moved"), replace(recipe, steps=1)
     for folder in (corpus, moved):
         with pytest.raises(KeyboardInterrupt):
             run.train(short, [folder], tmp_path / "a.model", device=CPU)
-    shutil.copy(moved / "audio/1000.wav", moved / "audio/1200.wav")
+    soundfile.write(moved / "audio/1200.wav", soundfile.read(moved / "audio/1200.wav")[0] / 2, 16000)
     with pytest.raises(EarmarkError, match="other settings or inputs"):
         run.train(short, [moved], tmp_path / "a.model", device=CPU)
 

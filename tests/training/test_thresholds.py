@@ -1,6 +1,7 @@
 import numpy as np
 
-from earmark.training.thresholds import GRID, best_rows
+from earmark.events import Event
+from earmark.training.thresholds import GRID, best_rows, choose
 
 PEAK_AT_HALF = 1 - (GRID[:, None] - 0.5) ** 2 * [1, 8, 1]
 FALSE = 2.0 * (GRID[:, None] < [0.79, 0.79, 0])
@@ -21,3 +22,25 @@ def test_over_the_budget_the_class_that_loses_least_gives_way():
 
 def test_false_events_that_no_threshold_stops_cost_no_f1():
     assert chosen(np.full_like(FALSE, 50), 0) == [0.5, 0.5, 0.5]
+
+
+def test_other_sounds_raise_a_threshold_as_far_as_the_true_ones_allow():
+    truth = {"clip": [Event(0, 2, "hen")]}
+
+    def threshold(others):
+        def events_at(trial):
+            return {"clip": truth["clip"] * (trial <= 0.9)}, []
+
+        return choose(["hen"], truth, events_at, quiet_hours=0, false_per_hour=1, others=others)["hen"]
+
+    assert threshold(None) < 0.6 < threshold(np.array([[0.6]] + [[0.0]] * 9)) < 0.9
+
+
+def test_a_rate_of_false_events_is_met_even_by_sure_ones():
+    truth = {"clip": [Event(0, 2, "hen")]}
+    false = [Event(at, at + 1, "hen", score) for at, score in enumerate([0.5, 0.97, 0.985, 0.995])]
+
+    def events_at(trial):
+        return truth, [event for event in false if event.score >= trial]
+
+    assert choose(["hen"], truth, events_at, quiet_hours=100, false_per_hour=0.01)["hen"] >= 0.99

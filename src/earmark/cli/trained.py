@@ -3,13 +3,15 @@
 from pathlib import Path
 from statistics import fmean
 
+import numpy as np
+
 from earmark import load_model, plot
 from earmark.bundle import Model
 from earmark.cli.common import table
 from earmark.cli.evaluate import tabulate
 from earmark.errors import printable
+from earmark.training.finishing import Outcome
 from earmark.training.judging import Judgement
-from earmark.training.run import Outcome
 
 HEADINGS = ("threshold", "held back", "right", "segment F1", "hit F1", "false/hour")
 
@@ -20,12 +22,7 @@ def conclude(outcome: Outcome, out: Path, parent: Model | None, *, false_per_hou
         print(tabulate(outcome.report), end="\n\n")
     if model and judgement:
         lines += [*_table(model, judgement), "", *_remarks(model, judgement, false_per_hour)]
-        picture, labels = out.with_suffix(".confusion.png"), model.labels
-        title = f"{out.name} on held-back sound"
-        plot.draw_confusion(
-            judgement.confusion, [*labels, "(other)"], [*labels, "(nothing)"], picture, title=title
-        )
-        lines.append(f"wrote {picture}")
+        lines += _plotted(judgement, model.labels, out)
     elif not outcome.report:
         lines.append(
             "No scores, and untuned thresholds: nothing was held back. Add more recordings, or --validation."
@@ -83,6 +80,15 @@ def _remarks(model: Model, judgement: Judgement, false_per_hour: float) -> list[
     elif hours * false_per_hour < 1:
         lines.append(f"That is too short to show a rate under {1 / hours:.2g} an hour: record for longer.")
     return lines
+
+
+def _plotted(judgement: Judgement, labels: list[str], out: Path) -> list[str]:
+    picture, rows = out.with_suffix(".confusion.png"), np.flatnonzero(judgement.confusion.any(1))
+    if not len(rows):
+        return []
+    truths, answers = [[*labels, "(other sounds)"][row] for row in rows], [*labels, "(nothing)"]
+    plot.draw_confusion(judgement.confusion[rows], truths, answers, picture, title=f"{out.name}, held back")
+    return [f"wrote {picture}"]
 
 
 def _reflashing(model: Model, parent: Model | None, out: Path) -> str:

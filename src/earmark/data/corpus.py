@@ -36,6 +36,7 @@ class Sounds:
     weights: dict[str, float] = field(default_factory=dict)  # classes to draw more or less often than 1
     synthetic_clips: int = 100  # variants of each synthetic category
     noisy: bool = False  # the noise of a clip's room may be nearly as loud as its sound
+    mix_events: bool = False  # events with strong labels are cut out and mixed too
 
     def __post_init__(self) -> None:
         require(all(self.classes.values()), "each class needs a category")
@@ -100,7 +101,7 @@ def read_clips(listed: Sequence[tuple[str, Path]], sounds: Sounds, *, rate: int,
         if index < len(listed):
             category, path = listed[index]
             steady = category in sounds.backgrounds
-            pieces = _pieces(path, rate)
+            pieces = audible_pieces(audio.read_blocks(path, rate), rate)
             kept = _spread(pieces, max(1, BACKGROUND_PIECES // backgrounds)) if steady else _loud(pieces)
             if not (kept or steady):
                 raise EarmarkError(f"{path}: is silent, or too short to hear; take it off the corpus's list")
@@ -116,9 +117,9 @@ def read_clips(listed: Sequence[tuple[str, Path]], sounds: Sounds, *, rate: int,
         return list(chain.from_iterable(loaded))
 
 
-def _pieces(path: Path, rate: int) -> Iterator[Floats]:
+def audible_pieces(blocks: Iterable[Floats], rate: int) -> Iterator[Floats]:
     """The mixer starts its excerpts at a few places in each clip, so a long file makes many."""
-    for block in audio.read_blocks(path, rate):
+    for block in blocks:
         for piece in np.array_split(block, -(-len(block) // (PIECE_SECONDS * rate))):
             if np.count_nonzero(np.diff(piece)) >= SHORTEST_SECONDS * rate:
                 yield piece.copy()

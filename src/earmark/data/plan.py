@@ -11,6 +11,7 @@ from earmark.data.layouts import Corpus, Recording, read_corpus, split
 from earmark.data.layouts.folders import audio_in
 from earmark.data.layouts.sources import with_sources
 from earmark.errors import EarmarkError, blame
+from earmark.settings import require
 
 CLIP_LAYOUTS = ("classes", "esc50")  # each file is one sound, which can be mixed with others
 BACKGROUNDS = {"background", "backgrounds", "backgroundnoise", "quiet", "silence"}
@@ -18,6 +19,7 @@ DISTRACTORS = {"other", "others", "unknown", "negative", "negatives"}
 ROOM = "recorded:background"  # the category of --background
 ROOM_HELD_BACK = 0.6
 MAX_CLIP_HOURS = 12
+MAX_CLASSES = 200
 
 
 @dataclass(frozen=True)
@@ -132,6 +134,9 @@ def _classes_of(
     classes = {label: (label,) for label in labels if label not in backgrounds + distractors}
     if not classes:
         raise ValueError(f"holds no labelled sound to learn{f' ({notes[0]})' if notes else ''}")
+    require(
+        len(classes) <= MAX_CLASSES, f"has {len(classes)} labels, and a model at most {MAX_CLASSES} classes"
+    )
     notes += [f"{label!r} is no class: its sounds must raise no event" for label in backgrounds + distractors]
     return replace(
         sounds,

@@ -8,13 +8,16 @@ import torch
 from earmark.data import synthetic
 from earmark.data.bank import OVERSAMPLING, Bank
 from earmark.data.corpus import Clip, read_clips
+from earmark.data.cutting import cut_events
 from earmark.data.excerpts import Excerpts
 from earmark.data.layouts import Recording
 from earmark.data.mixing import Mixer, Scenes, joined
 from earmark.data.plan import Plan
 from earmark.training.recipe import Recipe
+from earmark.training.remembering import SCENES
 
 SCENE_MS = 7500
+SAMPLE_PER_CLASS, FEWEST_CLASSES = 80, 3
 
 Draw = Callable[[int], Scenes]
 
@@ -25,12 +28,18 @@ def feed(
     """`backgrounds` are of a category that the recipe lists, but no corpus holds."""
     sounds, sensor = recipe.sounds, recipe.sensor
     steps, windows = recipe.label_steps, max(1, round(SCENE_MS / sensor.window_ms))
-    mixable = {category for category, _ in plan.clips} | synthetic.SOUNDS.keys()
+    rate = sensor.rate * OVERSAMPLING
+    events = cut_events(plan.recordings, sounds, rate=rate) if sounds.mix_events else []
+    mixable = {
+        *(category for category, _ in plan.clips),
+        *(clip.category for clip in events),
+        *synthetic.SOUNDS,
+    }
     draws: list[Draw] = []
     recordings = plan.recordings
     if any(category in mixable for group in sounds.classes.values() for category in group):
-        clips = read_clips(plan.clips, sounds, rate=sensor.rate * OVERSAMPLING, seed=recipe.seed)
-        bank = Bank([*clips, *backgrounds], sounds, rate=sensor.rate, device=device)
+        clips = read_clips(plan.clips, sounds, rate=rate, seed=recipe.seed)
+        bank = Bank([*clips, *events, *backgrounds], sounds, rate=sensor.rate, device=device)
         draws.append(Mixer(bank, sensor, recipe.variety, steps_per_window=steps, windows=windows))
     else:  # the clips hold no class, so they serve as they are
         recordings = recordings + [Recording(path, path.name, path.name, ()) for _, path in plan.clips]
@@ -52,6 +61,12 @@ def feed(
         return joined(draw(some) for draw, some in zip(draws, (first, count - first), strict=True) if some)
 
     return both if len(draws) > 1 else draws[0]
+
+
+def sample_size(recipe: Recipe) -> int:
+    """Scenes that stand for the whole run."""
+    classes = max(FEWEST_CLASSES, len(recipe.sounds.classes))
+    return min(SCENES, SAMPLE_PER_CLASS * classes, recipe.steps * recipe.scenes)
 
 
 def best_labelled(draw: Draw) -> Draw:

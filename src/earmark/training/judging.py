@@ -9,17 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from earmark import metrics
+from earmark.arrays import Floats
 from earmark.bundle import Model
 from earmark.detector.stream import Detector
 from earmark.evaluation import Heard, hear
 from earmark.events import Event
 from earmark.learning.memory import Memory
-from earmark.offline import Traffic
 from earmark.sensor.packet import Packet
 from earmark.training import thresholds
 from earmark.training.held_back import HeldBack
-
-OTHERS_PER_SOUND = 2  # remembered scenes that count against precision, for each held-back sound
 
 
 @dataclass(frozen=True)
@@ -35,12 +33,10 @@ def judge(
     model: Model, held: HeldBack, others: Memory | None, *, false_per_hour: float
 ) -> tuple[Model, Judgement]:
     """`others` are scenes of other sounds. The rate holds for the unheard backgrounds, and for all."""
-    benchmark, labels = held.benchmark, model.labels
-    heard = dict(zip(benchmark.files, hear(model, list(benchmark.files.values())), strict=True))
-    quiet, familiar = hear(model, benchmark.quiet), hear(model, held.familiar)
-    remembered = _hear_scenes(model, others) if others else {}
-    heard |= dict(list(remembered.items())[: OTHERS_PER_SOUND * sum(map(len, held.asked.values()))])
-    truth = {name: benchmark.truth.get(name, []) for name in heard}
+    truth, labels = held.benchmark.truth, model.labels
+    heard = dict(zip(truth, hear(model, list(held.benchmark.files.values())), strict=True))
+    quiet, familiar = hear(model, held.benchmark.quiet), hear(model, held.familiar)
+    peaks = _peaks(model, others)
 
     def choose(calm: Sequence[Heard]) -> list[float]:
         def events_at(threshold: float) -> tuple[dict[str, list[Event]], list[Event]]:
@@ -49,7 +45,12 @@ def judge(
             return {name: file.events(model, trial) for name, file in heard.items()}, list(false)
 
         limits = thresholds.choose(
-            labels, truth, events_at, quiet_hours=_hours(calm), false_per_hour=false_per_hour
+            labels,
+            truth,
+            events_at,
+            quiet_hours=_hours(calm),
+            false_per_hour=false_per_hour,
+            others=peaks if any(truth.values()) else None,  # alone, they would only ever push upwards
         )
         return list(limits.values())
 
@@ -59,15 +60,13 @@ def judge(
     manifest = replace(model.manifest, thresholds=dict(zip(labels, chosen.tolist(), strict=True)))
     model = replace(model, manifest=manifest)
 
-    found = {name: file.events(model) for name, file in (heard | remembered).items()}
-    claimed = {name: found[name] for name in benchmark.truth}
-    return model, Judgement(
-        metrics.segment_f1(benchmark.truth, claimed),
-        metrics.hit_f1(benchmark.truth, claimed),
-        confusion(held.asked | {name: [] for name in remembered}, found, labels),
-        Counter(event.label for file in quiet for event in file.events(model)),
-        _hours(quiet),
-    )
+    found = {name: file.events(model) for name, file in heard.items()}
+    counts = confusion(held.asked, found, labels)
+    answers = np.where((peaks >= chosen).any(1), (peaks * (peaks >= chosen)).argmax(1), len(labels))
+    counts[-1] += np.bincount(answers, minlength=len(labels) + 1)
+    false = Counter(event.label for file in quiet for event in file.events(model))
+    f1 = metrics.segment_f1(truth, found), metrics.hit_f1(truth, found)
+    return model, Judgement(*f1, counts, false, _hours(quiet))
 
 
 def confusion(
@@ -93,20 +92,20 @@ def _hours(files: Sequence[Heard]) -> float:
     return sum(file.traffic.seconds for file in files) / 3600
 
 
-def _hear_scenes(model: Model, memory: Memory) -> dict[str, Heard]:
-    window_ms, heard = model.manifest.sensor.window_ms, {}
-    for number, scene in enumerate(memory.payloads):
-        packets = [
+def _peaks(model: Model, memory: Memory | None) -> Floats:
+    """(scenes, classes): each one's highest scores."""
+    window_ms, half = model.manifest.sensor.window_ms, model.sensor_half_id
+    peaks = np.zeros((len(memory or ()), len(model.labels)), np.float32)
+    for row, scene in enumerate(memory.payloads if memory else ()):
+        packets = (
             Packet(
-                half=model.sensor_half_id,
+                half=half,
                 sequence=at,
                 uptime_ms=at * window_ms,
                 heard_ms=window_ms,
-                payload=row.tobytes(),
+                payload=payload.tobytes(),
             )
-            for at, row in enumerate(scene)
-        ]
-        heard[f"remembered {number}"] = Heard(
-            Detector(model).score(packets), Traffic(len(scene) * window_ms / 1000)
+            for at, payload in enumerate(scene)
         )
-    return heard
+        peaks[row] = np.max([window.scores for window in Detector(model).score(packets)], axis=(0, 1))
+    return peaks

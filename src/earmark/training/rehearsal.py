@@ -14,6 +14,7 @@ from earmark.features import FULL_SCALE, UNITS_PER_DB, filterbank
 from earmark.learning.memory import Memory
 from earmark.nets.interface import Received
 from earmark.sensor.quantiser import DEPTH, Quantiser
+from earmark.training.recipe import Recipe
 from earmark.training.system import System
 
 BACKGROUND = "remembered:background"
@@ -31,6 +32,12 @@ class Rehearsal:
         self._quantiser = Quantiser(self._sensor)
         self.alike = np.zeros((len(memory.class_of_category), 1), bool)  # (categories, new classes)
         self.mistaken = torch.zeros(len(self.memory))  # each scene's highest score, before training
+
+    def adapt(self, recipe: Recipe) -> Recipe:
+        """With a category for `backgrounds`."""
+        return replace(
+            recipe, sounds=replace(recipe.sounds, backgrounds=(*recipe.sounds.backgrounds, BACKGROUND))
+        )
 
     def received(self, scenes: Memory) -> Received:
         sketch = scenes.sketch(self._sensor)

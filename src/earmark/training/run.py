@@ -1,42 +1,28 @@
-"""One run from start to end: plan, fit, export, choose thresholds, save."""
+"""One run from start to end."""
 
 import hashlib
 import shutil
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import torch
 from torch import Tensor
 
-from earmark.bundle import Model
 from earmark.data.plan import Plan, plan
-from earmark.evaluation import Report
 from earmark.files import replacing
-from earmark.training import experiment, processes, teacher
-from earmark.training.export import export
-from earmark.training.feed import Draw, best_labelled, feed
-from earmark.training.held_back import HeldBack, held_back
-from earmark.training.judging import Judgement, judge
+from earmark.training import processes, teacher
+from earmark.training.feed import feed, sample_size
+from earmark.training.finishing import Outcome, finish
+from earmark.training.held_back import held_back
 from earmark.training.loop import fit
 from earmark.training.objective import Objective
 from earmark.training.priming import prime
 from earmark.training.recipe import Recipe
-from earmark.training.rehearsal import BACKGROUND, Rehearsal
-from earmark.training.remembering import SCENES, remember
-from earmark.training.start import Start
+from earmark.training.start import NOTHING, Start
 from earmark.training.system import System
 
-FEWEST_STEPS, STEPS_PER_CLASS = 150, 30
-SCENES_PER_CLASS = 80  # to fit the head on, and to remember
-CALIBRATION_SCENES = 48
-
-
-@dataclass(frozen=True)
-class Outcome:
-    model: Model | None = None  # an experiment is none, and has a report instead
-    judgement: Judgement | None = None
-    report: Report | None = None
+FEWEST_STEPS, STEPS_PER_CLASS = 150, 50
 
 
 def train(
@@ -45,7 +31,7 @@ def train(
     out: Path,
     *,
     device: torch.device,
-    start: Start = Start(),  # noqa: B008  (it is frozen)
+    start: Start = NOTHING,
     validation: Path | None = None,
     background: Path | None = None,
     yamnet: Path | None = None,
@@ -70,10 +56,7 @@ def train(
         steps = recipe.steps or FEWEST_STEPS + STEPS_PER_CLASS * len(planned.sounds.classes)
         recipe = replace(recipe, sounds=planned.sounds, steps=steps)
         rehearsal = start.rehearsal(recipe, device)
-        if rehearsal:
-            recipe = replace(
-                recipe, sounds=replace(recipe.sounds, backgrounds=(*recipe.sounds.backgrounds, BACKGROUND))
-            )
+        recipe = rehearsal.adapt(recipe) if rehearsal else recipe
         for note in planned.notes * first:
             say(note)
 
@@ -83,16 +66,13 @@ def train(
         objective = Objective(system).to(device)
         start.pass_on(system)
         ask = teacher.Teacher(yamnet, recipe.sensor, device) if yamnet else None
-        draw = feed(
-            planned,
-            recipe,
-            cache=cache,
-            device=device,
-            backgrounds=rehearsal.backgrounds() if rehearsal else (),
-        )
+        rooms = rehearsal.backgrounds() if rehearsal else ()
+        draw = feed(planned, recipe, cache=cache, device=device, backgrounds=rooms)
         if rehearsal:
-            for note in prime(system, draw, rehearsal, scenes=_some(recipe)) * first:
+            for note in prime(system, draw, rehearsal, scenes=sample_size(recipe)) * first:
                 say(note)
+        elif start.ancestry and recipe.rehearsed and first:
+            say("the starting model has no packets that fit this sensor, so other sounds may raise events")
 
         def losses() -> dict[str, Tensor]:
             if rehearsal:
@@ -104,40 +84,10 @@ def train(
         fit(objective, losses, recipe, checkpoint, inputs=_fingerprint(planned, start, yamnet, module))
     if not first:
         return None
-    torch.manual_seed(recipe.seed)
-    outcome = _finish(system, draw, rehearsal, held_back(planned), out)
+    outcome = finish(system, draw, rehearsal, held_back(planned), out)
     checkpoint.unlink()
     shutil.rmtree(cache, ignore_errors=True)
     return outcome
-
-
-def _finish(system: System, draw: Draw, rehearsal: Rehearsal | None, held: HeldBack, out: Path) -> Outcome:
-    recipe, benchmark = system.recipe, held.benchmark
-    if not recipe.deployable:
-        scored = benchmark if any(benchmark.truth.values()) else None
-        predictions = experiment.finish(system, recipe, scored, out)
-        return Outcome(report=predictions and benchmark.judge(predictions))
-    with torch.no_grad():
-        model = export(
-            system, system.send(draw(min(CALIBRATION_SCENES, _some(recipe))).samples), name=out.stem
-        )
-    model = remember(
-        model,
-        best_labelled(draw),
-        torch.tensor(recipe.sounds.class_of_category),
-        scenes=_some(recipe),
-    )
-    model, judgement = rehearsal.bequeath(model) if rehearsal else model, None
-    if benchmark.files or benchmark.quiet:
-        others = rehearsal.unlike(held=True) if rehearsal else None
-        model, judgement = judge(model, held, others, false_per_hour=recipe.false_per_hour)
-    model.save(out)
-    return Outcome(model, judgement)
-
-
-def _some(recipe: Recipe) -> int:
-    """Scenes that stand for the whole run."""
-    return min(SCENES, SCENES_PER_CLASS * max(3, len(recipe.sounds.classes)), recipe.steps * recipe.scenes)
 
 
 def _require_writable(out: Path) -> None:

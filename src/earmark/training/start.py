@@ -51,3 +51,6 @@ class Start:
             models = filter(None, (self.ancestry.parent, self.ancestry.blend_with))
             return bytes([self.ancestry.new_sensor_half]) + b"".join(m.trainable + m.memory for m in models)
         return path.read_bytes() if (path := self.experiment or self.resnet) else b""
+
+
+NOTHING = Start()

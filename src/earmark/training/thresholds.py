@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from earmark import metrics
+from earmark.arrays import Floats
 from earmark.events import Event
 from earmark.metrics import Events
 
@@ -15,6 +16,7 @@ GRID = np.array([*np.linspace(0.2, 0.96, 39).round(2), 0.98, 0.99, 0.997, 0.999]
 SMOOTHING = 0.06  # a class has few recordings, so a narrow peak in its curve is luck
 POOLING = 2.0  # for the same reason, how much the curve of all classes counts in each one's
 FALSE_EVENT_COST = 0.004  # in F1, for each false event an hour in the quiet recordings
+OTHER_SOUND_COST = 2.5  # in F1, if every scene of other sounds raised the class
 
 
 def choose(
@@ -24,9 +26,15 @@ def choose(
     *,
     quiet_hours: float,
     false_per_hour: float,
+    others: Floats | None = None,
 ) -> dict[str, float]:
-    """`events_at` gives what one threshold finds in the truth's files, and in `quiet_hours` with no event."""
+    """`events_at` gives what one threshold finds in the truth's files, and in `quiet_hours` with no event.
+
+    `others` is (scenes, classes): the highest scores in scenes of other sounds.
+    """
     f1, false = np.zeros((2, len(GRID), len(labels)))
+    if others is not None and len(others):
+        f1 -= OTHER_SOUND_COST * (others >= GRID[:, None, None]).mean(1)
     for row, threshold in enumerate(GRID.tolist()):
         found, unfounded = events_at(threshold)
         for scores in (metrics.segment_f1(truth, found), metrics.hit_f1(truth, found)):

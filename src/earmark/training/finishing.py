@@ -1,0 +1,46 @@
+"""After the loop: export, remember, choose thresholds, save."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+
+from earmark.bundle import Model
+from earmark.evaluation import Report
+from earmark.training import experiment
+from earmark.training.export import export
+from earmark.training.feed import Draw, best_labelled, sample_size
+from earmark.training.held_back import HeldBack
+from earmark.training.judging import Judgement, judge
+from earmark.training.rehearsal import Rehearsal
+from earmark.training.remembering import remember
+from earmark.training.system import System
+
+CALIBRATION_SCENES = 48
+
+
+@dataclass(frozen=True)
+class Outcome:
+    model: Model | None = None  # an experiment is none, and has a report instead
+    judgement: Judgement | None = None
+    report: Report | None = None
+
+
+def finish(system: System, draw: Draw, rehearsal: Rehearsal | None, held: HeldBack, out: Path) -> Outcome:
+    recipe, benchmark = system.recipe, held.benchmark
+    torch.manual_seed(recipe.seed)
+    if not recipe.deployable:
+        predictions = experiment.finish(
+            system, recipe, benchmark if any(benchmark.truth.values()) else None, out
+        )
+        return Outcome(report=predictions and benchmark.judge(predictions))
+    scenes, judgement = sample_size(recipe), None
+    with torch.no_grad():
+        model = export(system, system.send(draw(min(CALIBRATION_SCENES, scenes)).samples), name=out.stem)
+    model = remember(model, best_labelled(draw), torch.tensor(recipe.sounds.class_of_category), scenes=scenes)
+    model = rehearsal.bequeath(model) if rehearsal else model
+    if benchmark.files or benchmark.quiet:
+        others = rehearsal.unlike(held=True) if rehearsal else None
+        model, judgement = judge(model, held, others, false_per_hour=recipe.false_per_hour)
+    model.save(out)
+    return Outcome(model, judgement)

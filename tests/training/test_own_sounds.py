@@ -1,0 +1,125 @@
+"""`earmark train` as an engineer uses it."""
+
+import contextlib
+import io
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from parts.sounds import class_folders, clip, hiss, label_track, write
+
+from earmark import detect, load_model
+from earmark.cli import main
+from earmark.data import synthetic
+from earmark.data.plan import plan
+from earmark.events import Event
+from earmark.learning.memory import Memory
+from earmark.training.ancestry import Ancestry
+from earmark.training.feed import best_labelled, feed
+from earmark.training.held_back import held_back
+from earmark.training.judging import confusion
+from earmark.training.priming import prime
+from earmark.training.recipe import load_recipe
+from earmark.training.rehearsal import Rehearsal
+from earmark.training.system import System
+
+CPU = torch.device("cpu")
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    """One class, in a few steps. Gives the folder, and all that the command said."""
+    folder = class_folders(tmp_path_factory.mktemp("own") / "sounds", {"warble": 6}).parent
+    (folder / "sounds/warble/broken.wav").write_text("no sound")
+    write(folder / "room/night.wav", hiss(20, 9))
+    (folder / "quick.toml").write_text(
+        "steps = 6\nscenes = 8\nrehearsed = 2\n[sounds]\nsynthetic_clips = 4\n"
+    )
+    said = io.StringIO()
+    with contextlib.chdir(folder), contextlib.redirect_stdout(said), contextlib.redirect_stderr(said):
+        assert main(["train", "sounds", "--out=my.model", "--background=room", "--recipe=quick.toml"]) == 0
+    return folder, said.getvalue()
+
+
+def test_one_class_is_found_and_its_room_is_not(trained):
+    mine = trained[0] / "my.model"
+    assert [event.label for event in detect(clip(77), model=mine)] == ["warble"]
+    assert detect(hiss(10, 78), model=mine) == []
+
+
+def test_the_command_says_what_it_did(trained):
+    folder, said = trained
+    for phrase in ("broken.wav", "false/hour", "too short to show", "need no reflashing", "CC BY-NC"):
+        assert phrase in said
+    assert (folder / "my.confusion.png").read_bytes().startswith(b"\x89PNG")
+    assert not list(folder.glob("my.model.*"))
+
+
+def test_the_model_keeps_its_parents_sensor_half_licences_and_other_sounds(trained, model):
+    mine = load_model(trained[0] / "my.model")
+    assert mine.sensor_half_id == model.sensor_half_id
+    assert mine.manifest.licences == ("the audio in sounds/: on its owners' terms", *model.manifest.licences)
+    memory, inherited = Memory.of(mine), len(Memory.of(model).class_of_category)
+    theirs = memory.categories[..., -inherited:].any((1, 2, 3))
+    assert theirs.any() and memory.classes.any() and not memory.classes[theirs].any()
+
+
+def test_a_sound_that_the_parent_knows_by_another_name_is_not_rehearsed_against_it(tmp_path, model):
+    for number in range(4):
+        wave = synthetic.smoke_alarm(np.random.default_rng(number))
+        write(tmp_path / f"piezo/{number}.wav", wave[::2] / 4)
+    recipe = load_recipe("own")
+    planned = plan([tmp_path], replace(recipe.sounds, synthetic_clips=1))
+    recipe = replace(recipe, sounds=planned.sounds)
+    torch.manual_seed(0)
+    system, rehearsal = System(recipe, CPU), Rehearsal(model, CPU, most=200)
+    Ancestry(model).pass_on(system)
+    (note,) = prime(system, feed(planned, recipe, cache=tmp_path, device=CPU), rehearsal, scenes=24)
+    assert "'piezo' is much like 'alarm'" in note
+    alarms = rehearsal.memory.classes[..., model.labels.index("alarm")].any((1, 2))
+    assert alarms.any() and (rehearsal.negative(rehearsal.memory)[:, 0].numpy() == ~alarms).all()
+
+
+def test_label_tracks_are_cut_mixed_and_held_back(tmp_path):
+    for number in range(3):
+        label_track(tmp_path / f"{number}.wav", number, [(2, 3, "Warble"), (8, 9.5, "warble")])
+    recipe = load_recipe("own")
+    planned = plan([tmp_path], replace(recipe.sounds, synthetic_clips=1, distractors=()), held_back=0.3)
+    assert list(map(len, held_back(planned).benchmark.truth.values())) == [2]
+    torch.manual_seed(0)
+    draw = feed(planned, replace(recipe, sounds=planned.sounds), cache=tmp_path / ".cache", device=CPU)
+    scenes = best_labelled(draw)(16)
+    spectra = torch.fft.rfft(scenes.clean.view(16, 96, -1)).abs() ** 2
+    warbling = spectra[..., 16:80].sum(-1) > 0.6 * spectra.sum(-1)  # from 200 to 1,000 Hz
+    for half in (slice(8), slice(8, 16)):  # mixed, and as recorded
+        assert warbling[half][scenes.classes[half, :, 0] == 1].float().mean() > 0.8
+    assert warbling[scenes.classes[..., 0] == 0].float().mean() < 0.1
+
+
+def test_confusion_blames_a_sound_only_for_what_no_other_explains():
+    asked = {"both": [Event(0, 2, "a"), Event(1, 3, "b")], "wrong": [Event(0, np.inf, "a")], "none": []}
+    found = {
+        "both": [Event(0, 2, "a", 0.9), Event(5, 6, "b", 0.9)],
+        "wrong": [Event(0, 1, "a", 0.6), Event(4, 5, "b", 0.7)],
+        "none": [Event(0, 1, "b")],
+    }
+    assert confusion(asked, found, ["a", "b"]).tolist() == [[1, 1, 0], [0, 0, 1], [0, 1, 0]]
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("--out=my.onnx", "ends in .model"),
+        ("--out=my.model --start-from=my.model", "training starts from it"),
+        ("--out=a.model --false-per-hour=2", "needs --background"),
+        ("--out=a.model --background=nowhere", "nowhere: no such file"),
+        ("--out=a.model --recipe=desed", "ends in .safetensors"),
+        ("--out=a.model --recipe=home20", "no clip of clock_alarm"),
+    ],
+)
+def test_a_mistake_gets_one_line_before_any_training(trained, capsys, options, cause):
+    with contextlib.chdir(trained[0]):
+        assert main(["train", "sounds", *options.split()]) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert cause in line
