@@ -86,12 +86,20 @@ def _confusion(
     return costs
 
 
+def _touching(starts: Floats, ends: Floats, events: Floats) -> list[NDArray[np.intp]]:
+    """For each event, the runs that overlap it. Events are sorted and apart, so each run meets a range."""
+    first = np.searchsorted(events[:, 1], starts, side="right")
+    counts = np.searchsorted(events[:, 0], ends) - first
+    run = np.repeat(np.arange(len(starts)), counts)
+    event = first[run] + np.arange(len(run)) - (np.cumsum(counts) - counts)[run]
+    return np.split(run[np.argsort(event)], np.cumsum(np.bincount(event, minlength=len(events)))[:-1])
+
+
 def _count_found(right: Runs, events: Floats, edges: Floats, share: float, *, at: Floats) -> Floats:
     """For each threshold, the number of events that right detections cover enough."""
     starts, ends = edges[right.first], edges[right.stop]
     levels, changes = [], []
-    for onset, offset in events:
-        touching = (starts < offset) & (ends > onset)
+    for (onset, offset), touching in zip(events, _touching(starts, ends, events), strict=True):
         near = right[touching]
         inside = np.minimum(ends[touching], offset) - np.maximum(starts[touching], onset)
         turns = np.union1d(near.floor, near.ceiling)[::-1]

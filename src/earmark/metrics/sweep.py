@@ -21,7 +21,7 @@ class Runs:
     floor: Floats
     ceiling: Floats
 
-    def __getitem__(self, chosen: NDArray[np.bool_]) -> "Runs":
+    def __getitem__(self, chosen: NDArray[np.bool_] | NDArray[np.intp]) -> "Runs":
         return Runs(self.first[chosen], self.stop[chosen], self.floor[chosen], self.ceiling[chosen])
 
     def total(self, weights: Floats, *, at: Floats) -> Floats:
