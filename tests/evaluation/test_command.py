@@ -1,5 +1,6 @@
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -120,6 +121,11 @@ def test_a_faulty_file_is_left_out_only_on_request(evaluate, labelled, tmp_path,
     assert "left out 1" in evaluate.complaints
 
 
+@pytest.mark.parametrize("options", ["--threshold 0.9", "--module a.py", "--events a.tsv --every-window"])
+def test_an_option_that_would_have_no_effect_is_refused(evaluate, labelled, options):
+    assert "goes only with" in evaluate(labelled, *options.split())
+
+
 def test_renaming_matches_a_label_to_a_class(evaluate, labelled):
     assert 0.5 < evaluate(labelled, "--rename", "gong=alarm")["overall"]["hit_f1"] < 1
     assert "no event is labelled 'bell'" in evaluate(labelled, "--rename", "bell=alarm")
@@ -168,3 +174,14 @@ def test_a_folder_for_each_class_is_scored_by_clip(evaluate, alarm, tmp_path):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         soundfile.write(tmp_path / f"{name}.wav", samples, 16000)
     assert evaluate(tmp_path)["classes"] == {"alarm": {"clip_f1": 0.5, "right": 0.5}}
+
+
+def test_the_example_in_the_docs_gives_psds1(evaluate, labelled, tmp_path, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs/data.md").read_text("utf-8")
+    monkeypatch.chdir(tmp_path)
+    (labelled / "labels.tsv").write_text(
+        STRONG + "a.wav\t3\t5.5\talarm\nb/a.flac\t1.5\t4\talarm\n=c.wav\t1\t2\talarm"
+    )
+    report, names = evaluate(labelled, "--save", "saved"), {}
+    exec(page.split("```python")[1].split("```")[0], names)
+    assert 0 < names["psds1"] == pytest.approx(report["overall"]["psds1"])

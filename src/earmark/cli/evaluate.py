@@ -52,7 +52,7 @@ def configure(parser: ArgumentParser) -> None:
     other = parser.add_argument_group("another system, in place of a model")
     other.add_argument("--events", type=Path, metavar="TSV", help="its events, in DCASE's format")
     other.add_argument("--scores", type=Path, metavar="DIR", help="its score files, as for sed_scores_eval")
-    other.add_argument("--threshold", type=float, default=0.5, help="from scores to events (default: 0.5)")
+    other.add_argument("--threshold", type=float, help="from scores to events (default: 0.5)")
     other.add_argument("--durations", type=Path, metavar="TSV", help="if files end before their scores do")
 
 
@@ -70,8 +70,7 @@ def run(arguments: Namespace) -> int:
 
     faults: list[str] = []
     skip, foreign = faults.append if arguments.skip_faulty else None, arguments.events or arguments.scores
-    if foreign and (arguments.model != "home20" or arguments.module or arguments.every_window):
-        raise EarmarkError("--events and --scores stand in place of a model and its options")
+    _refuse_idle_options(arguments)
     with new_folder(arguments.save) if arguments.save else nullcontext() as draft:
         benchmark = Benchmark.read(arguments.labelled, skip=skip, audio=not foreign, clips=True)
         benchmark = benchmark.renamed(dict(arguments.rename))
@@ -87,15 +86,37 @@ def run(arguments: Namespace) -> int:
     return 0
 
 
+def _refuse_idle_options(arguments: Namespace) -> None:
+    foreign = arguments.events or arguments.scores
+    for option, given, need, met in (
+        ("--model", arguments.model != "home20", "audio, not --events or --scores", not foreign),
+        ("--every-window", arguments.every_window, "a model", not foreign),
+        ("--module", arguments.module, "a .safetensors model", _is_experiment(arguments)),
+        (
+            "--threshold",
+            arguments.threshold is not None,
+            "--scores alone",
+            arguments.scores and not arguments.events,
+        ),
+        ("--durations", arguments.durations, "--scores", arguments.scores),
+    ):
+        if given and not met:
+            raise EarmarkError(f"{option} goes only with {need}")
+
+
+def _is_experiment(arguments: Namespace) -> bool:
+    return Path(arguments.model).suffix.lower() == ".safetensors"
+
+
 def _predict(arguments: Namespace, benchmark: "Benchmark", skip: "Skip | None") -> "Predictions":
     from earmark import load_model
     from earmark.evaluation import predict
     from earmark.evaluation.foreign import read_predictions
 
     if arguments.events or arguments.scores:
-        given = {name: getattr(arguments, name) for name in ("events", "scores", "durations", "threshold")}
-        return read_predictions(benchmark, **given, skip=skip)
-    if arguments.model.lower().endswith(".safetensors"):
+        options = {name: getattr(arguments, name) for name in ("events", "scores", "durations", "threshold")}
+        return read_predictions(benchmark, **{k: v for k, v in options.items() if v is not None}, skip=skip)
+    if _is_experiment(arguments):
         with needing_torch(arguments.model):
             from earmark.training import experiment
         return experiment.predict(Path(arguments.model), benchmark, module=arguments.module, skip=skip)
