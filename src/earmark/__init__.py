@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from earmark.detector.stream import Detector
     from earmark.errors import EarmarkError
     from earmark.events import Event
+    from earmark.learning.files import teach
     from earmark.offline import Traffic, detect, encode
     from earmark.sensor.packet import Packet
     from earmark.sensor.stream import Sensor
@@ -25,11 +26,21 @@ __all__ = [
     "detect",
     "encode",
     "load_model",
+    "teach",
 ]
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # ONNX Runtime reads it when it loads
 
-_HOMES = ("errors", "events", "bundle", "sensor.packet", "sensor.stream", "detector.stream", "offline")
+_HOMES = (
+    "errors",
+    "events",
+    "bundle",
+    "sensor.packet",
+    "sensor.stream",
+    "detector.stream",
+    "offline",
+    "learning.files",
+)
 
 if not TYPE_CHECKING:
 

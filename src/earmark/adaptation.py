@@ -21,15 +21,23 @@ class Adaptation:
     evidence: Floats  # (microphones,): the sounds that each was measured on
     inner: Floats  # (width + 1, hidden)
     outer: Floats  # (hidden + 1, classes)
+    thresholds: Floats  # (classes,): as they were before
 
     @classmethod
-    def none(cls, *, bands: int, width: int, classes: int) -> Self:
-        shapes = (bands + 1, 0), (0, bands), (0,), (width + 1, 0), (1, classes)
-        return cls(*(np.zeros(shape, np.float32) for shape in shapes))
+    def none(cls, *, bands: int, width: int, thresholds: Floats) -> Self:
+        shapes = (bands + 1, 0), (0, bands), (0,), (width + 1, 0), (1, len(thresholds))
+        return cls(*(np.zeros(shape, np.float32) for shape in shapes), thresholds)
 
     def require_fit(self, *, bands: int, width: int, classes: int) -> None:
         count, hidden = self.evidence.size, self.inner.shape[-1]
-        shapes = [(bands + 1, count), (count, bands), (count,), (width + 1, hidden), (hidden + 1, classes)]
+        shapes = [
+            (bands + 1, count),
+            (count, bands),
+            (count,),
+            (width + 1, hidden),
+            (hidden + 1, classes),
+            (classes,),
+        ]
         for array, shape in zip(vars(self).values(), shapes, strict=True):
             sound = array.shape == shape and array.dtype == np.float32 and np.isfinite(array).all()
             require(bool(sound), "what it has learned of homes is damaged")

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -59,16 +59,33 @@ class Model:
     def __post_init__(self) -> None:
         require(self.head.shape[1:] == (len(self.labels),), "the head's weights do not fit the labels")
         require(bool(np.isfinite(self.head).all()), "the head's weights are NaN or infinite")
-        self.learned.require_fit(**self._sizes)
+        self.learned.require_fit(
+            bands=self.manifest.sensor.bands, width=len(self.head) - 1, classes=len(self.labels)
+        )
 
     @cached_property
     def learned(self) -> Adaptation:
         """Its adaptation, or one that changes nothing."""
-        return self.adaptation or Adaptation.none(**self._sizes)
+        return self.adaptation or Adaptation.none(
+            bands=self.manifest.sensor.bands, width=len(self.head) - 1, thresholds=self.thresholds
+        )
 
     @property
-    def _sizes(self) -> dict[str, int]:
-        return {"bands": self.manifest.sensor.bands, "width": len(self.head) - 1, "classes": len(self.labels)}
+    def thresholds(self) -> Floats:
+        return np.array([*self.manifest.thresholds.values()], np.float32)
+
+    def with_thresholds(self, thresholds: Floats) -> "Model":
+        by_label = {
+            label: round(float(value), 4) for label, value in zip(self.labels, thresholds, strict=True)
+        }
+        return replace(self, manifest=replace(self.manifest, thresholds=by_label))
+
+    @cached_property
+    def unadapted(self) -> "Model":
+        """As it was trained and taught."""
+        if not self.adaptation:
+            return self
+        return replace(self, adaptation=None).with_thresholds(self.adaptation.thresholds)
 
     @property
     def labels(self) -> list[str]:

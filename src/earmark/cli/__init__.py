@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from earmark import __version__
 from earmark.cli import (
+    adapt,
     data,
     demo,
     detect,
@@ -18,10 +19,12 @@ from earmark.cli import (
     events,
     export,
     listen,
+    merge,
     relay,
     scenes,
     sensors,
     serve,
+    teach,
     train,
     versions,
 )
@@ -37,6 +40,9 @@ COMMANDS = (
     listen,
     relay,
     events,
+    teach,
+    adapt,
+    merge,
     versions,
     energy,
     export,

@@ -1,0 +1,64 @@
+"""What learning.py listens to, as packets with their true events. Each set is made once and kept on disk."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import astuple, dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from learning_homes import RATE, RESERVED, Library, episode, new_sound
+
+from earmark import Event, Packet, Sensor, audio
+from earmark.data.labels import read_labels
+
+EPISODES_A_DAY = 24  # of four windows, which makes the paper's 96 packets
+DAYS = 16
+
+
+@dataclass(frozen=True)
+class Take:
+    place: str
+    packets: list[Packet]
+    events: list[Event]
+
+
+class Material:
+    def __init__(self, data: Path, cache: Path) -> None:
+        self.data, self.library, self._cache = data, Library(data), cache
+        cache.mkdir(parents=True, exist_ok=True)
+
+    def home(self, name: str, half: int) -> list[Take]:
+        episodes = (episode(self.library, name, half, number) for number in range(DAYS * EPISODES_A_DAY))
+        return self._kept(f"{name}-{half}", episodes)
+
+    def new_sounds(self, fold: int) -> list[Take]:
+        return self._kept(f"new-{fold}", (("", *new_sound(self.library, fold, n)) for n in range(200)))
+
+    def clips(self, fold: int) -> list[Take]:
+        """The reserved categories' clips as they are. Each is one event."""
+        listed = [(label, path) for label in RESERVED for _, path in self.library.clips(label, (fold,))]
+        sounds = ((path.name, audio.read(path, RATE), [Event(0, 5, label)]) for label, path in listed)
+        return self._kept(f"clips-{fold}", sounds)
+
+    def validation(self, part: str = "audio") -> list[Take]:
+        folder = self.data / "home20/validation"
+        truth, paths = read_labels(folder / "labels.tsv"), sorted((folder / part).iterdir())
+        sounds = ((path.name, audio.read(path, RATE), truth.get(path.name, [])) for path in paths)
+        return self._kept(f"validation-{part}", sounds)
+
+    def _kept(self, name: str, sounds: Iterable[tuple[str, np.ndarray, list[Event]]]) -> list[Take]:
+        path = self._cache / f"{name}.json"
+        if not path.exists():
+            rows = [
+                (place, [packet.to_bytes().hex() for packet in hear(wave, boot)], [*map(astuple, events)])
+                for boot, (place, wave, events) in enumerate(sounds)
+            ]
+            path.write_text(json.dumps(rows))
+        return [
+            Take(place, [Packet.from_bytes(bytes.fromhex(p)) for p in packets], [Event(*e) for e in events])
+            for place, packets, events in json.loads(path.read_text())
+        ]
+
+
+def hear(wave: np.ndarray, boot: int) -> list[Packet]:
+    return [replace(packet, boot=boot) for packets in Sensor().stream([wave]) for packet in packets]

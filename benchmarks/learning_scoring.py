@@ -1,0 +1,57 @@
+"""Scores on simulated homes, and a simulated person who answers the correction queue truthfully."""
+
+from collections.abc import Sequence
+from statistics import fmean
+
+from learning_homes import SECONDS
+from learning_material import Take
+
+from earmark import Detector, Event, Model, metrics
+from earmark.learning.material import Correction, Excerpt
+from earmark.learning.queue import most_useful
+
+
+def detect(model: Model, take: Take) -> list[Event]:
+    detector = Detector(model)
+    return detector.push(take.packets) + detector.flush()
+
+
+def score(model: Model, takes: Sequence[Take], found: Sequence[list[Event]] = ()) -> dict[str, float]:
+    """A false event is one whose class is nowhere in its ten seconds."""
+    found = found or [detect(model, take) for take in takes]
+    truth, named = (
+        {str(n): take.events for n, take in enumerate(takes)},
+        {str(n): e for n, e in enumerate(found)},
+    )
+    false = sum(
+        event.label not in {true.label for true in take.events}
+        for take, events in zip(takes, found, strict=True)
+        for event in events
+    )
+    return {
+        "segment_f1": round(fmean(metrics.segment_f1(truth, named).values()), 4),
+        "hit_f1": round(fmean(metrics.hit_f1(truth, named).values()), 4),
+        "false_per_hour": round(false * 3600 / SECONDS / len(takes), 1),
+    }
+
+
+def excerpt(take: Take, event: Event) -> Excerpt:
+    near = (
+        p for p in take.packets if event.onset - 5 < p.end_ms / 1000 and p.uptime_ms / 1000 < event.offset
+    )
+    return Excerpt(tuple(near), event.onset, event.offset)
+
+
+def answer(take: Take, event: Event) -> Correction:
+    """Right if that class is in the event, or else the class that fills most of it, or else none."""
+    overlaps = {true: min(true.offset, event.offset) - max(true.onset, event.onset) for true in take.events}
+    heard = [true.label for true in sorted(overlaps, key=overlaps.get, reverse=True) if overlaps[true] > 0]
+    return Correction(
+        excerpt(take, event), event.label, event.label if event.label in heard else next(iter(heard), None)
+    )
+
+
+def ask(model: Model, takes: Sequence[Take], count: int) -> list[Correction]:
+    events = [(take, event) for take in takes for event in detect(model, take)]
+    order = most_useful(model, [(excerpt(*pair), pair[1].label) for pair in events], count=count)
+    return [answer(*events[at]) for at in order]

@@ -1,0 +1,113 @@
+"""Learn a home from unlabelled packets: a gateway's, or those in .emk recordings."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path, PureWindowsPath
+from typing import TYPE_CHECKING
+
+from earmark.cli.common import needing_torch
+from earmark.cli.learning import add_target, check_out, on_gateway, save, starting_model
+from earmark.errors import EarmarkError
+
+if TYPE_CHECKING:
+    from earmark.bundle import Model
+    from earmark.learning.material import Correction, Stream
+
+INCREMENT = 384
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("paths", nargs="*", type=Path, metavar="PATH", help="recordings, audio or folders")
+    parser.add_argument(
+        "--method", choices=("default", "published"), default="default", help="the paper's needs torch"
+    )
+    parser.add_argument(
+        "--labels", type=Path, metavar="TABLE", help="all the true events in some of the files"
+    )
+    parser.add_argument(
+        "--increment",
+        type=int,
+        default=INCREMENT,
+        metavar="PACKETS",
+        help=f"of the files at a time (default: {INCREMENT})",
+    )
+    add_target(parser)
+
+
+def run(arguments: Namespace) -> int:
+    from earmark.learning import adapting, checks, files
+
+    learn = _published() if arguments.method == "published" else adapting.adapt
+    if on_gateway(arguments):
+        if arguments.paths or arguments.labels:
+            raise EarmarkError("to adapt on files, name the new model with --out")
+        from earmark.cli import home
+
+        return home.adapt(arguments, learn)
+
+    from tqdm import tqdm
+
+    from earmark import audio
+    from earmark.sensor.recording import SUFFIX
+
+    if not arguments.paths:
+        raise EarmarkError("--out needs files to adapt on; `earmark versions save` gives a gateway's model")
+    if not adapting.FEWEST_PACKETS <= arguments.increment <= checks.PACKETS:
+        raise EarmarkError(f"--increment must be from {adapting.FEWEST_PACKETS} to {checks.PACKETS} packets")
+    paths = audio.find_files(arguments.paths, audio.AUDIO_SUFFIXES | {SUFFIX})
+    check_out(arguments.out, [*paths, arguments.model])
+    model = first = starting_model(arguments)
+    streams = {
+        path: [*files.sounds_in(path, model)] for path in tqdm(paths, "reading", disable=None, leave=False)
+    }
+    corrections = _corrections(arguments.labels, streams, model) if arguments.labels else []
+    if (count := sum(map(len, streams.values()))) < adapting.FEWEST_PACKETS and not corrections:
+        raise EarmarkError(
+            f"{paths[0]}: {count} packets in all are too few; adapting needs {adapting.FEWEST_PACKETS}"
+        )
+    parts = [*files.increments(streams.values(), arguments.increment)]
+    for number, part in enumerate(parts, 1):
+        candidate = learn(model, part, corrections)
+        verdict = checks.check(model, candidate, part, corrections)
+        taken = verdict.passed or arguments.force
+        changes = "; ".join(f"{name} {old:.3g} to {new:.3g}" for name, (old, new) in verdict.scores.items())
+        print(
+            f"increment {number} of {len(parts)}",
+            "taken:" if taken else "refused:",
+            f"{changes}.",
+            *verdict.faults,
+            file=sys.stderr,
+        )
+        model = candidate if taken else model
+    if model is first:
+        raise EarmarkError(f"{arguments.out}: not written, as nothing was learned that passed the checks")
+    save(model, arguments.out)
+    return 0
+
+
+def _published() -> "Callable[[Model, Sequence[Stream], Sequence[Correction]], Model]":
+    with needing_torch("--method published"):
+        from earmark.training.continual import adapt_as_published
+    return adapt_as_published
+
+
+def _corrections(table: Path, streams: "Mapping[Path, Stream]", model: "Model") -> "list[Correction]":
+    """Rows name a file, or the audio that a recording was made from. Suffixes and case do not count."""
+    from earmark.data.labels import letters, read_labels
+    from earmark.learning.files import corrections_for
+
+    truth, corrections = read_labels(table), []
+    if unknown := {letters(e.label): e.label for events in truth.values() for e in events}.keys() - map(
+        letters, model.labels
+    ):
+        raise EarmarkError(f"{table}: {model.manifest.name} has no class {min(unknown)!r}; teach it first")
+    by_name: dict[str, list[Path]] = {}
+    for path in streams:
+        by_name.setdefault(path.stem.casefold(), []).append(path)
+    for name, events in truth.items():
+        found = by_name.get(PureWindowsPath(name).stem.casefold(), [])
+        if len(found) != 1:
+            raise EarmarkError(f"{table}: lists {name!r}, which matches {len(found)} of the files")
+        corrections += corrections_for(streams[found[0]], events, model)
+    return corrections

@@ -1,0 +1,59 @@
+"""What `teach`, `adapt` and `merge` share."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from earmark.errors import EarmarkError, printable
+
+if TYPE_CHECKING:
+    from earmark.bundle import Model
+
+
+def add_target(parser: ArgumentParser) -> None:
+    files = parser.add_argument_group("to make a model file")
+    files.add_argument("--out", type=Path, metavar="MODEL")
+    files.add_argument("--model", help="to start from: a shipped model's name, or a file (default: home20)")
+    gateway = parser.add_argument_group("without --out, to change the model of a gateway, running or not")
+    gateway.add_argument("--data", type=Path, metavar="DIR", help="default: earmark in your user data folder")
+    gateway.add_argument("--room", help="for that room alone")
+    parser.add_argument("--force", action="store_true", help="take the new model even if it fails the checks")
+
+
+def on_gateway(arguments: Namespace) -> bool:
+    if arguments.out and (arguments.data or arguments.room):
+        raise EarmarkError(
+            "--out makes a file, while --data and --room change a gateway; give one or the other"
+        )
+    if arguments.model and not arguments.out:
+        raise EarmarkError("--model needs --out; a gateway starts from the model that it has in service")
+    return not arguments.out
+
+
+def starting_model(arguments: Namespace) -> "Model":
+    from earmark.bundle import DEFAULT, load_model
+
+    return load_model(arguments.model or DEFAULT)
+
+
+def check_out(out: Path, inputs: Iterable[Path | str | None]) -> None:
+    """An old model may give way to a new one, but no input and no other kind of file."""
+    from earmark.bundle import load_model
+
+    if out.is_dir():
+        raise EarmarkError(f"{out}: is a folder; --out names the model's file")
+    if out.exists():
+        if any(source and Path(source).exists() and out.samefile(source) for source in inputs):
+            raise EarmarkError(f"{out}: is an input too; give --out another name")
+        try:
+            if out.stat().st_size:
+                load_model(out)
+        except EarmarkError:
+            raise EarmarkError(f"{out}: exists and is no model; give --out another name") from None
+
+
+def save(model: "Model", out: Path) -> None:
+    replace(model, manifest=replace(model.manifest, name=printable(out.stem))).save(out)
+    print(printable(f"{out}: {len(model.labels)} classes ({', '.join(model.labels)})"))

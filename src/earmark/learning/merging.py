@@ -1,0 +1,58 @@
+"""One model from those of several rooms or homes, by their weights alone."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from earmark.adaptation import Adaptation
+from earmark.arrays import Floats
+from earmark.bundle import Model
+from earmark.errors import EarmarkError
+from earmark.learning import microphones
+
+MOST_HIDDEN = 1024
+
+
+def merge(models: Sequence[Model]) -> Model:
+    """It has all their microphones and classes. A logit is the mean over the models that have the class."""
+    first = models[0]
+    for model in models[1:]:
+        if (model.sensor_half_id, model.trunk, model.context) != (
+            first.sensor_half_id,
+            first.trunk,
+            first.context,
+        ):
+            raise EarmarkError(
+                f"{model.manifest.name}: its networks differ from those of {first.manifest.name}; "
+                "only models that were taught or adapted by the default method from one trained model merge"
+            )
+    labels = list(dict.fromkeys(label for model in models for label in model.labels))
+    places = [
+        np.array([[own == label for label in labels] for own in model.labels], np.float32) for model in models
+    ]
+    shares = [place / sum(each.sum(0) for each in places) for place in places]  # (its classes, all classes)
+
+    def mean(arrays: Sequence[Floats]) -> Floats:
+        return np.asarray(np.sum([array @ share for array, share in zip(arrays, shares, strict=True)], 0))
+
+    learned = [model.learned for model in models]
+    inner = np.hstack([each.inner for each in learned])
+    outer = np.vstack([each.outer[:-1] @ share for each, share in zip(learned, shares, strict=True)])
+    kept = np.sort(np.argsort(-np.linalg.norm(inner, axis=0) * np.linalg.norm(outer, axis=1))[:MOST_HIDDEN])
+    adaptation = Adaptation(
+        np.hstack([each.signatures for each in learned]),
+        np.vstack([each.equalisers for each in learned]),
+        np.concatenate([each.evidence for each in learned]),
+        inner[:, kept],
+        np.vstack([outer[kept], mean([each.outer[-1] for each in learned])]),
+        mean([each.thresholds for each in learned]),
+    )
+    licences = tuple(dict.fromkeys(licence for model in models for licence in model.manifest.licences))
+    merged = replace(
+        first,
+        manifest=replace(first.manifest, thresholds=dict.fromkeys(labels, 1.0), licences=licences),
+        head=mean([model.head for model in models]),
+        adaptation=microphones.best_known(adaptation, microphones.MOST),
+    )
+    return merged.with_thresholds(mean([model.thresholds for model in models]))

@@ -1,0 +1,164 @@
+"""SEDAC's continual learning: Barlow Twins, distillation through a predictor, and a classifier apart."""
+
+import copy
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import safetensors.torch
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from earmark.bundle import Model
+from earmark.detector.networks import networks_of
+from earmark.learning.adapting import FEWEST_PACKETS
+from earmark.learning.checks import PACKETS
+from earmark.learning.corrections import Judged
+from earmark.learning.fitting import Lesson
+from earmark.learning.material import Correction, Stream, at_most
+from earmark.learning.recall import recall
+from earmark.learning.windows import Windows
+from earmark.nets.interface import Received
+from earmark.settings import parse
+from earmark.training import distortion
+from earmark.training.barlow import Projector, barlow_twins
+from earmark.training.export import export
+from earmark.training.loop import fit
+from earmark.training.precision import mixed_precision
+from earmark.training.recipe import Distortion, Recipe
+from earmark.training.system import System
+
+EPOCHS = 8
+BATCH = 32
+PARTS = 8  # of a window, each of which is an example
+PROJECTOR_STEPS = 60
+FILTER_UNITS = 12
+LOYALTY = 0.02  # of the classifier to its weights before
+
+
+@dataclass(frozen=True)
+class Schedule:
+    steps: int
+    learning_rate: float
+    seed: int = 0
+    weight_decay: float = 0.0
+
+
+def adapt_as_published(
+    model: Model, streams: Sequence[Stream], corrections: Sequence[Correction] = (), *, epochs: int = EPOCHS
+) -> Model:
+    """One increment. It starts from the trained weights, so what the default method learned is dropped."""
+    previous = learned = model.unadapted
+    if len(home := Windows.of(at_most(PACKETS, streams), model)) >= FEWEST_PACKETS:
+        system = system_of(previous)
+        represent(system, received(home, previous), epochs=epochs)
+        learned = exported(system, previous)
+    return classify(learned, previous, corrections)
+
+
+def system_of(model: Model) -> System:
+    system = System(parse(Recipe, json.loads(model.manifest.recipe)), torch.device("cpu"))
+    system.stored.load_state_dict(safetensors.torch.load(model.trainable))
+    return system.eval()
+
+
+def received(windows: Windows, model: Model) -> Received:
+    sketch = networks_of(model).decode(windows.packets)
+    return Received(*(torch.tensor(a).float() for a in (windows.levels(model), sketch.peak, sketch.selected)))
+
+
+def exported(system: System, previous: Model) -> Model:
+    """The sensor's half is the previous model's, untouched."""
+    known = recall(previous).windows
+    new = export(system, received(Windows.of([known.packets[:128]], previous), previous), name="")
+    return replace(previous, trunk=new.trunk, context=new.context, trainable=new.trainable)
+
+
+def represent(system: System, packets: Received, *, epochs: int) -> None:
+    """Trains the trunk and the context, on two views that are augmented after selection."""
+    torch.manual_seed(0)
+    system.detector.requires_grad_(True)
+    projector = Projector(system.detector.width)
+
+    def embed(net: nn.Module, both: Received) -> Tensor:
+        """(2, examples, width)"""
+        with mixed_precision(system.device):
+            steps: Tensor = net(both, scenes=len(both.levels)).steps.float()
+        return steps.reshape(2, len(steps) // 2 * PARTS, -1, steps.shape[2]).mean(2)
+
+    def draw() -> Received:
+        rows = torch.randperm(len(packets.levels))[:BATCH].repeat(2)
+        return Received(_augmented(packets.levels[rows]), packets.peaks[rows], packets.selected[rows])
+
+    # A model file holds no projector, so one is first fitted to the representation as it is.
+    with torch.no_grad():
+        pairs = torch.cat([embed(system.detector, draw()) for _ in range(3)], 1)
+    _fit(projector, lambda: {"twins": barlow_twins(*map(projector, pairs))}, Schedule(PROJECTOR_STEPS, 3e-3))
+    frozen, frozen_projector, predictor = (
+        copy.deepcopy(system.detector),
+        copy.deepcopy(projector),
+        Projector(256, layers=2),
+    )
+
+    def losses() -> dict[str, Tensor]:
+        system.eval()  # batch norm keeps the statistics of training, and the views are the only noise
+        both = draw()
+        online = [*map(projector, embed(system.detector, both))]
+        with torch.no_grad():
+            before = [*map(frozen_projector, embed(frozen, both))]
+        distilled = [barlow_twins(predictor(now), then) for now, then in zip(online, before, strict=True)]
+        return {"twins": barlow_twins(*online), "distillation": distilled[0] + distilled[1]}
+
+    with torch.no_grad():
+        projected = projector(pairs[0])
+    _fit(
+        predictor,
+        lambda: {"start": barlow_twins(predictor(projected), projected)},
+        Schedule(PROJECTOR_STEPS, 3e-3),
+    )
+    steps = max(2, epochs * len(packets.levels) // BATCH)
+    _fit(nn.ModuleList([system.detector, projector, predictor]), losses, Schedule(steps, 5e-5))
+
+
+def classify(model: Model, previous: Model, corrections: Sequence[Correction]) -> Model:
+    """The head alone, on the labels that there are: the model's memory, and the corrections."""
+    known = recall(model)
+    targets = networks_of(previous).scores(
+        recall(previous).embeddings
+    )  # for taught classes, which have no labels
+    targets[..., : known.classes.shape[2]] = known.classes
+    lessons = [Lesson.of(known.embeddings[:, ::3], targets[:, ::3], 1.0)]
+    if judged := Judged(model, corrections):
+        lessons.append(judged.lesson())
+    tensors = [[torch.tensor(array) for array in lesson] for lesson in lessons]
+    start = torch.tensor(model.head)
+    head = nn.ParameterList([start.clone()])
+
+    def losses() -> dict[str, Tensor]:
+        terms = {"loyalty": LOYALTY * (head[0] - start).square().sum()}
+        for number, lesson in enumerate(tensors):
+            rows = torch.randint(len(lesson[0]), (512,))
+            embeddings, truth, weights = (each[rows] for each in lesson)
+            logits = embeddings @ head[0][:-1] + head[0][-1]
+            terms[f"labels {number}"] = (
+                functional.binary_cross_entropy_with_logits(logits, truth, weights) * truth.shape[1]
+            )
+        return terms
+
+    _fit(head, losses, Schedule(300, 3e-3))
+    return replace(model, head=np.array(head[0].detach().numpy()))
+
+
+def _augmented(levels: Tensor) -> Tensor:
+    return distortion.mask(
+        (levels + distortion.filter_gains(levels, FILTER_UNITS)).clamp(min=0), Distortion()
+    )
+
+
+def _fit(net: nn.Module, losses: Callable[[], dict[str, Tensor]], schedule: Schedule) -> None:
+    with TemporaryDirectory() as folder:  # an increment is too short to need resuming
+        fit(net, losses, schedule, Path(folder, "checkpoint"))
