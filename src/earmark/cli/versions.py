@@ -62,13 +62,15 @@ def run(arguments: Namespace) -> int:
 def _list(store: "Store") -> None:
     from earmark.gateway.export import local_time
     from earmark.gateway.store.models import list_versions
+    from earmark.gateway.store.sensors import list_sensors
     from earmark.gateway.store.serving import in_service
 
-    serving = in_service(store)
+    serving, halves = in_service(store), {sensor.sensor_half for sensor in list_sensors(store)}
     for row in list_versions(store):
         places = ", ".join(str(scope) for scope, top in serving.items() if top.version == row.id)
         about = [row.note, row.room and f"for {row.room}", row.parent and f"from version {row.parent}"]
         state = f"  [in service for {places}]" if places else ""
+        state = state if row.sensor_half in halves else "  [no sensor has its sensor half]"
         print(printable(f"{row.id:3}  {local_time(row.added_ms)}  {', '.join(filter(None, about))}{state}"))
         for name, (before, after) in row.scores.items():
             print(printable(f"       {name}: {before:.3g} -> {after:.3g}"))

@@ -5,7 +5,7 @@ import shutil
 import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Self
 
@@ -13,11 +13,13 @@ from filelock import FileLock, Timeout
 
 from earmark.bundle import shipped_names
 from earmark.errors import EarmarkError
+from earmark.gateway.learning.jobs import Jobs
 from earmark.gateway.pipeline.ingest import Pipeline
 from earmark.gateway.pipeline.intake import Health, Intake
 from earmark.gateway.settings import Settings, read_settings
 from earmark.gateway.store.database import DiskFullError, Store, StoreError
 from earmark.gateway.store.models import add_model
+from earmark.gateway.store.originals import erase_originals
 from earmark.gateway.store.retention import make_room, sweep
 from earmark.link.wire import Envelope, Receipt, now_ms
 
@@ -33,9 +35,10 @@ class Gateway:
     def __init__(self, data: Path, settings: Settings | None = None) -> None:
         self.data, self.settings = data, settings or read_settings(data)
         self.store = Store(data, self.settings.database)
+        self.jobs = Jobs(data, self.settings, self.store)
         self._intake = Intake(Pipeline(self.store, self.settings.alerts).ingest)
         self._closing, self._running = threading.Event(), ExitStack()
-        self._swept_ms = 0
+        self._swept_ms, self._log_is_clean = 0, False
 
     @property
     def health(self) -> Health:
@@ -58,16 +61,31 @@ class Gateway:
                     add_model(self.store, name)
             except DiskFullError as error:  # the models that are stored still serve
                 log.warning("%s", error)
+            stack.callback(self.jobs.close)
+            stack.callback(self._erase_speech)
             stack.enter_context(self._intake)
-            keeper = threading.Thread(target=self._keep_house, name="retention", daemon=True)
-            keeper.start()
-            stack.callback(keeper.join)
-            stack.callback(self._closing.set)
+            for name, duty in {"retention": self._keep_house, "speech": self._keep_erasing}.items():
+                keeper = threading.Thread(target=duty, name=name, daemon=True)
+                keeper.start()
+                stack.callback(keeper.join)
+                stack.callback(self._closing.set)
             self._running = stack.pop_all()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._running.close()
+
+    def _keep_erasing(self) -> None:
+        """Apart from retention, whose sweep may take minutes."""
+        self._erase_speech()
+        while not self._closing.wait(WATCH_SECONDS):
+            self._erase_speech()
+
+    def _erase_speech(self) -> None:
+        with suppress(StoreError):  # the pipeline reports the store's state
+            if not self.settings.retention.keep_speech and erase_originals(self.store, now_ms()):
+                self._log_is_clean = False
+            self._log_is_clean = self._log_is_clean or self.store.empty_log()
 
     def _keep_house(self) -> None:
         while not self._closing.is_set():
@@ -82,6 +100,7 @@ class Gateway:
     def _chores(self) -> Iterator[None]:
         if not self.store.shared:
             yield from make_room(self.store, now_ms(), free_bytes=shutil.disk_usage(self.data).free)
+        self.jobs.start_if_due(now_ms())
         if abs(now_ms() - self._swept_ms) >= SWEEP_MS:
             self._swept_ms = now_ms()
             yield from sweep(self.store, self.settings.retention, self._swept_ms)

@@ -66,7 +66,8 @@ class Devices:
         if picture != (before := shown.get(picture.device.id)):
             news = dict(picture.states().items() - (before.states() if before else {}).items())
             if not before or before.device != picture.device:
-                news |= picture.device.description()
+                retired = set(before.device.labels) - set(picture.device.labels) if before else ()
+                news |= picture.device.description(retired)
             for sent in [self._broker.publish(*message, retain=True) for message in news.items()]:
                 self._broker.confirm(sent)
             shown[picture.device.id] = picture

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from hashlib import sha256
 
@@ -39,13 +40,16 @@ class Device:
     def sound_topic(self, label: str) -> str:
         return self.topic(f"sounds/{slug(label)}")
 
-    def description(self) -> dict[str, str]:
-        """By topic. An ON is never retained, so Home Assistant always starts from these OFFs."""
+    def description(self, retired: Iterable[str] = ()) -> dict[str, str]:
+        """By topic. An ON is never retained, so Home Assistant always starts from these OFFs.
+
+        It removes the entity of a class that is named as `retired`, and would keep one that is only left out.
+        """
         messages = {self.sound_topic(label): "OFF" for label in self.labels}
-        messages[f"{DISCOVERY}/device/{self.prefix}_{self.id}/config"] = json.dumps(self._config())
+        messages[f"{DISCOVERY}/device/{self.prefix}_{self.id}/config"] = json.dumps(self._config(retired))
         return dict.fromkeys(messages, "") if self.revoked else messages
 
-    def _config(self) -> dict[str, object]:
+    def _config(self, retired: Iterable[str]) -> dict[str, object]:
         components: dict[str, dict[str, object]] = {
             f"sound_{slug(label)}": {
                 "platform": "binary_sensor",
@@ -72,6 +76,7 @@ class Device:
                 "entity_category": "diagnostic",
                 "state_topic": self.topic("battery"),
             }
+        removals = {f"sound_{slug(label)}": {"platform": "binary_sensor"} for label in retired}
         identity, area = f"{self.prefix}_{self.id}", {"suggested_area": self.room} if self.room else {}
         return {
             "device": {"identifiers": [identity], "name": self.name, "manufacturer": "earmark", **area},
@@ -79,9 +84,8 @@ class Device:
             "availability": [{"topic": status_topic(self.prefix)}, {"topic": self.topic("availability")}],
             "availability_mode": "all",
             "qos": 1,
-            "components": {
-                key: each | {"unique_id": f"{identity}_{key}"} for key, each in components.items()
-            },
+            "components": {key: each | {"unique_id": f"{identity}_{key}"} for key, each in components.items()}
+            | removals,
         }
 
 

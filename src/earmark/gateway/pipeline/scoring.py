@@ -1,7 +1,7 @@
 """Scores new packets, and again those that look back on one. So the order of arrival leaves no trace."""
 
 from collections import OrderedDict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from math import inf
 from typing import NamedTuple, TypeVar
 
@@ -32,7 +32,7 @@ class _Task(NamedTuple):
 
 class Scorer:
     def __init__(self) -> None:
-        self._features: OrderedDict[tuple[int, Packet], Features] = OrderedDict()
+        self._features: OrderedDict[tuple[Hashable, Packet], Features] = OrderedDict()
 
     def score(self, boots: Iterable[Boot], lineup: Lineup) -> None:
         """Sets `sounds` in each window that needs it, and `secret` in each that may hold words."""
@@ -63,14 +63,17 @@ class Scorer:
 
     def _scores(self, tasks: Sequence[_Task], networks: Networks) -> Floats:
         """One network at a time, so that its weights stay in the processor's cache."""
-        known, half, settings = self._features, networks.model.gateway_half_id, networks.model.manifest.sensor
+        known, model = self._features, networks.model
+        ear = hash(model.trunk), model.adaptation  # a taught model shares features with its judge
         histories = [_history(task.heard, networks) for task in tasks]
-        needed = {(half, window.packet): window for history in histories for window in history if window}
+        needed = {(ear, window.packet): window for history in histories for window in history if window}
         for keys in _few([key for key in needed if key not in known]):
-            sketches = [needed[key].sketch or payload.unpack([key[1].payload], settings) for key in keys]
+            sketches = [
+                needed[key].sketch or payload.unpack([key[1].payload], model.manifest.sensor) for key in keys
+            ]
             joined = Sketch(*map(np.concatenate, zip(*sketches, strict=True)))
             known.update(zip(keys, networks.features(joined), strict=True))
-        features = [[known[half, w.packet] if w else None for w in history] for history in histories]
+        features = [[known[ear, w.packet] if w else None for w in history] for history in histories]
         while len(known) > REMEMBERED:
             known.popitem(last=False)
         return np.concatenate([networks.scores(networks.embed(few)) for few in _few(features)])

@@ -9,16 +9,29 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from earmark import __version__
 from earmark.errors import EarmarkError
+from earmark.gateway.learning.jobs import BusyError
 from earmark.gateway.service import Gateway
 from earmark.gateway.store.database import StoreError
 from earmark.gateway.web import pages
 from earmark.gateway.web.access import Access
-from earmark.gateway.web.api import classes, days, events, evidence, export, sensors, status, stream
+from earmark.gateway.web.api import (
+    classes,
+    days,
+    events,
+    evidence,
+    export,
+    learning,
+    playback,
+    sensors,
+    status,
+    stream,
+    versions,
+)
 from earmark.gateway.web.api.shapes import Fault
 from earmark.gateway.web.intake import PacketIntake
 from earmark.link.wire import MAX_BODY_BYTES
 
-API = (export, events, evidence, stream, days, sensors, classes, status)
+API = (export, events, evidence, playback, stream, days, sensors, classes, learning, versions, status)
 HEADERS = [
     (
         b"content-security-policy",
@@ -68,7 +81,8 @@ def _with_headers(app: ASGIApp) -> ASGIApp:
 
 
 async def _explain(_: Request, error: EarmarkError) -> JSONResponse:
-    return JSONResponse({"detail": str(error)}, 503 if isinstance(error, StoreError) else 400)
+    status = 503 if isinstance(error, StoreError) else 409 if isinstance(error, BusyError) else 400
+    return JSONResponse({"detail": str(error)}, status)
 
 
 async def _explain_invalid(_: Request, error: RequestValidationError) -> JSONResponse:

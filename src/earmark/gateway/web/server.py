@@ -12,7 +12,6 @@ import uvicorn
 
 from earmark.errors import EarmarkError, blame
 from earmark.gateway.service import Gateway
-from earmark.gateway.store.models import models_in_service
 from earmark.gateway.web.access import load_token
 from earmark.gateway.web.app import create_app
 from earmark.gateway.web.limits import BoundedProtocol
@@ -37,7 +36,6 @@ class Server:
         self.token_path = gateway.data / "token"
         self.token = load_token(self.token_path)
         self._closing = threading.Event()
-        models_in_service(gateway.store)  # unpacks them, which the first request would otherwise wait for
         tls = _tls(certificate, private_key) if certificate else None
         config = uvicorn.Config(
             create_app(gateway, self.token, self._closing),

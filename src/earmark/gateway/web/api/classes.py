@@ -7,10 +7,10 @@ import sqlalchemy as sa
 from fastapi import APIRouter, HTTPException, Query
 from pydantic import BaseModel, Field
 
-from earmark.gateway.store.models import models_in_service
 from earmark.gateway.store.rules import CANDIDATE_FLOOR, Rule, read_choices, rules_for, set_rule
 from earmark.gateway.store.schema import EVERY_SENSOR, candidates
 from earmark.gateway.store.sensors import list_sensors
+from earmark.gateway.store.serving import in_service
 from earmark.gateway.web.api.shapes import Filter, Input, Score, SensorId, Text, TheStore
 from earmark.link.wire import now_ms
 
@@ -54,15 +54,17 @@ class Firings(BaseModel):
 @router.get("/classes")
 def list_classes(store: TheStore, scope: Annotated[Scope, Query()]) -> list[ClassRule]:
     """Where sensors' models share a class, the default shown for all is that of the oldest sensor's."""
-    models, sensors = models_in_service(store), list_sensors(store)
-    halves = [each.sensor_half for each in sensors if scope.sensor_id in (EVERY_SENSOR, each.id)]
-    if not halves and scope.sensor_id != EVERY_SENSOR:
+    serving, sensors = in_service(store), list_sensors(store)
+    places = [
+        serving.scope_of(s.sensor_half, s.room) for s in sensors if scope.sensor_id in (EVERY_SENSOR, s.id)
+    ]
+    if not places and scope.sensor_id != EVERY_SENSOR:
         raise HTTPException(404, f"sensor {scope.sensor_id}: is not enrolled")
     with store.read() as db:
         choices = read_choices(db)
     rules: dict[str, Rule] = {}
-    for half in dict.fromkeys(half for half in halves or models if half in models):
-        rules = rules_for(choices, scope.sensor_id, models[half]) | rules
+    for place in dict.fromkeys(places or serving):
+        rules = rules_for(choices, scope.sensor_id, serving.thresholds(*place)) | rules
     return [
         ClassRule(
             label=label,

@@ -7,8 +7,8 @@ from fastapi import APIRouter, HTTPException, Query
 from pydantic import BaseModel, Field
 
 from earmark.gateway.store.database import Store
-from earmark.gateway.store.events import label_event
-from earmark.gateway.store.schema import candidates, events, sensors
+from earmark.gateway.store.events import label_event, named
+from earmark.gateway.store.schema import candidates, events
 from earmark.gateway.web.api.shapes import Filter, Id, Input, Sound, Text, TheStore, sound_fields
 
 router = APIRouter(tags=["events"])
@@ -16,12 +16,11 @@ router = APIRouter(tags=["events"])
 
 class NearMiss(Sound):
     threshold: float
-
-
-class Event(Sound):
-    threshold: float
-    alerted: bool
     truth: str | None = Field(description='What the user says that it was: a label, or "" for none')
+
+
+class Event(NearMiss):
+    alerted: bool
 
 
 class Paging(Filter):
@@ -70,9 +69,17 @@ def set_truth(store: TheStore, id: Id, change: Truth) -> Event:
     return get_event(store, id)
 
 
+@router.patch("/near-misses/{id}")
+def set_near_miss_truth(store: TheStore, id: Id, change: Truth) -> NearMiss:
+    """Its own label says that it should have fired."""
+    find_sound(store, candidates, id)
+    label_event(store, id, change.truth, candidates)
+    return NearMiss(**sound_fields(find_sound(store, candidates, id)._asdict()))
+
+
 def find_sound(store: Store, table: sa.Table, id: int) -> sa.Row[Any]:
     with store.read() as db:
-        row = db.execute(_named(table).where(table.c.id == id)).first()
+        row = db.execute(named(table).where(table.c.id == id)).first()
     if not row:
         raise HTTPException(404, "there is no such sound; it may have been joined to another, or deleted")
     return row
@@ -89,14 +96,9 @@ def _page(
         ids = ids.where(table.c.onset_ms <= onset_ms, (table.c.onset_ms < onset_ms) | (table.c.id < id))
     ids = ids.order_by(*order).limit(paging.limit + 1).correlate(None)
     with store.read() as db:
-        rows = db.execute(_named(table).where(table.c.id.in_(ids)).order_by(*order)).all()
+        rows = db.execute(named(table).where(table.c.id.in_(ids)).order_by(*order)).all()
     page = list(rows[: paging.limit])
     return page, f"{page[-1].onset_ms}_{page[-1].id}" if len(rows) > len(page) else None
-
-
-def _named(table: sa.Table) -> sa.Select[Any]:
-    named = sa.select(table, sensors.c.name.label("sensor"), sensors.c.room)
-    return named.join(sensors, sensors.c.id == table.c.sensor_id)
 
 
 def _event(row: sa.Row[Any]) -> Event:

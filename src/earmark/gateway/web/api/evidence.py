@@ -12,17 +12,16 @@ from earmark.bundle import Model
 from earmark.detector.networks import networks_of
 from earmark.detector.stream import Detector, ScoredWindow
 from earmark.features import FULL_SCALE, UNITS_PER_DB, band_edges
+from earmark.gateway.pipeline.batch import Sounds
 from earmark.gateway.store.database import Store
-from earmark.gateway.store.events import packets_behind
+from earmark.gateway.store.events import stored_packets
 from earmark.gateway.store.models import stored_model
 from earmark.gateway.store.rules import read_choices, rules_for
-from earmark.gateway.store.schema import candidates, events, packets
+from earmark.gateway.store.schema import candidates, events
 from earmark.gateway.web.api.events import find_sound
 from earmark.gateway.web.api.shapes import Id, TheStore, to_time
 from earmark.sensor.packet import Packet
 from earmark.sensor.quantiser import DEPTH
-
-MAX_PACKETS = 12  # with those that the detector looked back on; a sound may last for hours
 
 router = APIRouter(tags=["events"])
 
@@ -31,6 +30,7 @@ class Window(BaseModel):
     start: datetime
     seconds: float
     bytes: int
+    blurred: bool = Field(description="It may hold speech. Its scores are then the peaks that were recorded")
     decibels: list[list[int]] = Field(description="By frame and band; 0 is full scale")
     selected: list[bool] = Field(description="By frame: whether the sensor sent it in detail")
     scores: list[float] = Field(description="Of the sound's class, in equal steps across the window")
@@ -61,29 +61,43 @@ def near_miss_evidence(store: TheStore, id: Id) -> Evidence:
 
 
 def _evidence(store: Store, sound: sa.Row[Any]) -> Evidence:
-    query = sa.select(packets).where(packets_behind(sound), packets.c.model_id.is_not(None))
-    with store.read() as db:
-        rows = db.execute(query.order_by(packets.c.uptime_ms).limit(MAX_PACKETS)).all()
-        choices = read_choices(db)
+    rows = stored_packets(store, sound)
     if not rows:
         return Evidence()
     model = stored_model(store, rows[-1].model_id)
     settings = model.manifest.sensor
-    scored = Detector(model).score({row.uptime_ms: Packet.from_bytes(row.packet) for row in rows}.values())
+    blurred = {row.uptime_ms: Sounds.from_json(row.sounds) for row in rows if row.blurred}
+    scored = [
+        _as_recorded(window, blurred[at], model) if (at := window.packet.uptime_ms) in blurred else window
+        for window in Detector(model).score(Packet.from_bytes(row.packet) for row in rows)
+    ]
     shown = [each for each in scored if each.packet.uptime_ms + settings.window_ms > sound.onset_uptime_ms]
-    if not shown or sound.label not in model.labels:
+    if not shown:
         return Evidence()
     peaks = np.max([_peaks(window, sound, settings.window_ms) for window in shown], axis=0).tolist()
-    rules = rules_for(choices, sound.sensor_id, model)
+    with store.read() as db:
+        rules = rules_for(read_choices(db), sound.sensor_id, model.manifest.thresholds)
     classes = [
         Contender(label=label, score=round(peak, 3), threshold=rule.threshold)
         for (label, rule), peak in zip(rules.items(), peaks, strict=True)
     ]
     return Evidence(
-        windows=[_window(window, sound, model) for window in shown],
+        windows=[_window(window, sound, model, window.packet.uptime_ms in blurred) for window in shown],
         band_hertz=band_edges(settings)[1:-1].round().astype(int).tolist(),
         classes=sorted(classes, key=lambda each: -each.score),
     )
+
+
+def _as_recorded(window: ScoredWindow, sounds: Sounds, model: Model) -> ScoredWindow:
+    """A blurred packet no longer scores as it did."""
+    scores, step_ms = np.zeros_like(window.scores), model.manifest.sensor.window_ms / len(window.scores)
+    middles = (window.packet.uptime_ms + step_ms * (np.arange(len(scores)) + 0.5)) / 1000
+    for part in sounds.candidates:
+        if part.label in model.labels:
+            scores[(part.onset < middles) & (middles < part.offset), model.labels.index(part.label)] = (
+                part.score
+            )
+    return window._replace(scores=scores)
 
 
 def _peaks(window: ScoredWindow, sound: sa.Row[Any], window_ms: int) -> Any:
@@ -94,7 +108,7 @@ def _peaks(window: ScoredWindow, sound: sa.Row[Any], window_ms: int) -> Any:
     return window.scores[during].max(0, initial=0)
 
 
-def _window(window: ScoredWindow, sound: sa.Row[Any], model: Model) -> Window:
+def _window(window: ScoredWindow, sound: sa.Row[Any], model: Model, blurred: bool) -> Window:
     packet, networks, settings = window.packet, networks_of(model), model.manifest.sensor
     sketch = networks.decode([packet])
     levels = networks.quantiser.restore(sketch)[0] + float(sketch.peak[0] - DEPTH)
@@ -102,7 +116,11 @@ def _window(window: ScoredWindow, sound: sa.Row[Any], model: Model) -> Window:
         start=to_time(sound.onset_ms - sound.onset_uptime_ms + packet.uptime_ms),
         seconds=settings.window_ms / 1000,
         bytes=packet.air_bytes,
+        blurred=blurred,
         decibels=((levels - FULL_SCALE) / UNITS_PER_DB).round().astype(int).tolist(),
         selected=sketch.selected[0].repeat(settings.block).tolist(),
-        scores=window.scores[:, model.labels.index(sound.label)].astype(float).round(3).tolist(),
+        scores=(window.scores @ [label == sound.label for label in model.labels])
+        .astype(float)
+        .round(3)
+        .tolist(),
     )

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from fastapi import Depends, Request
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
+from earmark.gateway.service import Gateway
 from earmark.gateway.store.database import Store
 from earmark.gateway.store.schema import sensors
 
@@ -23,13 +24,21 @@ def to_ms(time: datetime) -> int:
     return (time - EPOCH) // MILLISECOND
 
 
-async def _store(request: Request) -> Store:
-    store: Store = request.app.state.gateway.store
-    return store
+async def _gateway(request: Request) -> Gateway:
+    gateway: Gateway = request.app.state.gateway
+    return gateway
+
+
+TheGateway = Annotated[Gateway, Depends(_gateway)]
+
+
+async def _store(gateway: TheGateway) -> Store:
+    return gateway.store
 
 
 TheStore = Annotated[Store, Depends(_store)]
 Id = Annotated[int, Field(ge=0, lt=2**63)]
+Serial = Annotated[int, Field(ge=0, lt=2**31)]
 SensorId = Annotated[int, Field(ge=0, lt=2**16)]
 Text = Annotated[str, Field(max_length=200, pattern=r"^[^\x00]*$")]
 Score = Annotated[float, Field(gt=0, le=1)]

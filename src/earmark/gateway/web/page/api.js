@@ -21,6 +21,11 @@ export async function get(path, query) {
   return answer(response);
 }
 
+export async function bytes(path) {
+  const response = await fetch(address(path)).catch(unreachable);
+  return response.ok ? response.arrayBuffer() : answer(response);
+}
+
 function unreachable() {
   throw new Error("The gateway does not answer.");
 }

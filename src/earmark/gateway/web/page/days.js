@@ -13,6 +13,7 @@ export function midnight(date, daysLater = 0) {
 }
 
 export function dayChart(days, chosenDate, choose) {
+  days.forEach((day) => Object.setPrototypeOf(day.counts, null)); // a class may be called "constructor"
   const totalOf = (label) => sum(days.map((day) => day.counts[label] ?? 0));
   const labels = [...new Set(days.flatMap((day) => Object.keys(day.counts)))].sort((a, b) => totalOf(b) - totalOf(a));
   const totals = days.map((day) => sum(Object.values(day.counts)));

@@ -43,6 +43,13 @@ export function table(columns, rows) {
   return h("div.scrolls", { tabIndex: 0, "data-key": "table" }, h("table", null, h("thead", null, head), h("tbody", null, body)));
 }
 
+// An open dialog covers the page's own banner.
+export function report(near, error) {
+  const line = near.closest("dialog")?.querySelector(".report");
+  if (!line) throw error;
+  fill(line, error.message);
+}
+
 export const heading = (title, ...controls) => h("div.row", null, h("h2.grow", null, title), controls);
 export const percent = (share) => `${100 * share}%`;
 

@@ -1,8 +1,10 @@
 // One sound in full: what was received, what each class made of it, and the user's verdict.
-import { get, send } from "./api.js";
-import { fill, h, openDialog, select } from "./dom.js";
-import { classChip, classOptions, meter } from "./house.js";
+import { get } from "./api.js";
+import { fill, h, openDialog } from "./dom.js";
+import { classChip, meter } from "./house.js";
+import { playButton, stop } from "./player.js";
 import { spectrogram } from "./spectrogram.js";
+import { pathOf, verdictButtons } from "./verdict.js";
 import { duration, moment, place, scoreText } from "./words.js";
 
 const CONTENDERS = 5;
@@ -13,12 +15,18 @@ export async function openEvidence(sound, onLabelled = () => {}) {
   const outcome = sound.kind === "events"
     ? `It scored ${score}, and the threshold was ${threshold}.`
     : `This did not fire: it scored ${score}, and needed ${threshold}.`;
-  openDialog([classChip(sound.label), sound.kind !== "events" && h("span.tag", null, "Near miss")],
-    h("div", null, h("p.note", null, `${place(sound)} · ${moment(sound.onset)} · ${duration(sound)}`), h("p", null, outcome)),
-    body, sound.kind === "events" && verdict(sound, onLabelled));
+  const play = Object.assign(playButton(pathOf(sound)), { hidden: true });
+  const dialog = openDialog([classChip(sound.label), sound.kind !== "events" && h("span.tag", null, "Near miss")],
+    h("div.row", null,
+      h("div.grow", null, h("p.note", null, `${place(sound)} · ${moment(sound.onset)} · ${duration(sound)}`), h("p", null, outcome)), play),
+    body, h("div.row.verdict", null,
+      h("span.grow", null, "Is this right?", h("span.note", null, "Marked sounds are kept.")), verdictButtons(sound, onLabelled)),
+    h("p.fault.report", { role: "alert" }));
+  dialog.addEventListener("close", stop);
   try {
-    const evidence = await get(`${sound.kind}/${sound.id}/evidence`);
+    const evidence = await get(`${pathOf(sound)}/evidence`);
     if (!evidence.windows.length) return fill(body, h("p.empty", null, "Its packets are no longer stored."));
+    play.hidden = false;
     const rows = evidence.classes.slice(0, CONTENDERS).map((each) =>
       h("li", null, classChip(each.label), meter(each),
         h("span.number", null, scoreText(each.score), h("span.note", null, ` of ${scoreText(each.threshold)}`))));
@@ -27,29 +35,4 @@ export async function openEvidence(sound, onLabelled = () => {}) {
   } catch (error) {
     fill(body, h("p.fault", { role: "alert" }, error.message));
   }
-}
-
-function verdict(sound, onLabelled) {
-  const row = h("div.row.verdict"), fault = h("p.fault", { role: "alert" });
-  const save = (truth) => send("PATCH", `events/${sound.id}`, { truth }).then(
-    (event) => {
-      sound.truth = event.truth;
-      fill(fault);
-      draw();
-      onLabelled();
-    },
-    (error) => fill(fault, error.message));
-
-  function draw() {
-    const wrong = sound.truth != null && sound.truth !== sound.label;
-    const toggle = (text, pressed, truth) =>
-      h("button", { ariaPressed: pressed, "data-key": text, onclick: () => save(pressed ? null : truth) }, text);
-    const others = [["", "None of the classes"], ...classOptions().filter(([label]) => label !== sound.label)];
-    const other = select("What it really was", others, save, sound.truth);
-    other.dataset.key = "truth";
-    fill(row, h("span.grow", null, "Is this right?", h("span.note", null, "Marked events are kept.")),
-      toggle("Right", sound.truth === sound.label, sound.label), toggle("Wrong", wrong, ""), wrong && other);
-  }
-  draw();
-  return [row, fault];
 }

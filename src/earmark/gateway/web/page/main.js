@@ -4,10 +4,11 @@ import { classesView } from "./classes.js";
 import { fill, latest } from "./dom.js";
 import { historyView } from "./history.js";
 import { house, loadHouse } from "./house.js";
+import { learnView } from "./learn.js";
 import { liveView } from "./live.js";
 import { sensorsView } from "./sensors.js";
 
-const VIEWS = { live: liveView, history: historyView, sensors: sensorsView, classes: classesView };
+const VIEWS = { live: liveView, history: historyView, sensors: sensorsView, classes: classesView, learn: learnView };
 const POLL_MS = 5000; // for near misses and sensors, which the stream does not carry
 const CALM_MS = 700; // between refreshes, however many events there are
 const REST = 5; // times as long as a refresh took, so that an open page leaves a busy gateway to its packets
@@ -86,6 +87,7 @@ await refresh();
 while (true) {
   await new Promise((resume) => setTimeout(resume, CALM_MS));
   view?.tick?.();
+  news ||= view?.hurried?.();
   const idle = performance.now() - refreshed;
   if (document.hidden || pressed || idle < Math.max(news ? 0 : POLL_MS, Math.min(REST * took, POLL_MS))) continue;
   if (idle > POLL_MS && stream.readyState === EventSource.CLOSED) listen();

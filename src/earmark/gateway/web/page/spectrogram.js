@@ -31,10 +31,12 @@ export function spectrogram(sound, { windows, band_hertz }) {
     h("span"), h("div.ends", null, h("span", null, "0 s"), h("span", null, `${((end - start) / 1000).toFixed(1)} s`)));
 
   const bytes = windows.reduce((sum, window) => sum + window.bytes, 0);
-  const part = Date.parse(sound.offset) > end + 100 ? "The start of the sound" : "All that the sensor sent";
+  const blurred = windows.filter((window) => window.blurred).length;
+  const part = Date.parse(sound.offset) > end + 100 ? "The start of the sound" : blurred ? "All that is stored" : "All that the sensor sent";
   return h("figure", null, picture, h("figcaption.note", null,
     `${part}: ${plural(windows.length, "packet")}, ${count(bytes)} bytes. Selected frames came in more detail. ` +
-    "The dashed line is the threshold."));
+    "The dashed line is the threshold.",
+    blurred > 0 && h("strong", null, ` ${plural(blurred, "packet")} may have held speech, and ${blurred > 1 ? "were" : "was"} blurred.`)));
 }
 
 function heatMap(decibels, loudest) {

@@ -1,0 +1,1 @@
+"""Learning from what a gateway has stored. `earmark.learning` has the methods."""

@@ -1,0 +1,78 @@
+"""Stored packets and verdicts, in the forms that learning takes. Blurred packets count as lost."""
+
+import random
+from collections.abc import Collection, Iterable
+from itertools import chain, groupby
+from typing import Any
+
+import sqlalchemy as sa
+
+from earmark.gateway.store.database import Store
+from earmark.gateway.store.events import LONGEST_MS, SOUNDS, Span, packets_behind
+from earmark.gateway.store.retention import DAY_MS
+from earmark.gateway.store.schema import boots, models, originals, packets
+from earmark.learning.material import RUN, Correction, Excerpt, Stream
+from earmark.sensor.packet import Packet
+
+SAMPLED_FROM = 200_000  # the latest packets
+MAX_VERDICTS = 500  # the latest, of events and of near misses
+
+
+class Material:
+    """Of some sensors, and one sensor half."""
+
+    def __init__(self, store: Store, half: int, sensors: Collection[int], *, keep_speech: bool) -> None:
+        self._store, self.sensors = store, list(sensors)
+        original = sa.select(originals.c.packet).where(originals.c.id == packets.c.id).scalar_subquery()
+        clear = sa.case((~packets.c.blurred, packets.c.packet), else_=original if keep_speech else None)
+        versions = sa.select(models.c.id).where(models.c.sensor_half == half)
+        self._packets = sa.select(clear).where(packets.c.model_id.in_(versions), clear.is_not(None))
+
+    def streams(self, most: int, *, days: float) -> list[Stream]:
+        """About `most` packets, spread over the `days` up to the newest."""
+        theirs = packets.c.boot_id.in_(sa.select(boots.c.id).where(boots.c.sensor_id.in_(self.sensors)))
+        latest = self._packets.with_only_columns(packets.c.id, packets.c.stored_ms).where(theirs)
+        with self._store.read() as db:
+            found = db.execute(latest.order_by(packets.c.stored_ms.desc()).limit(SAMPLED_FROM)).all()
+            ids = sorted(id for id, stored_ms in found if stored_ms >= found[0].stored_ms - days * DAY_MS)
+            runs = [ids[at : at + RUN] for at in range(0, len(ids), RUN)]
+            chosen = list(chain(*random.Random(0).sample(runs, min(len(runs), most // RUN))))
+            rows = db.scalars(self._packets.where(packets.c.id.in_(chosen)).order_by(packets.c.id))
+            starts = groupby(map(Packet.from_bytes, rows), lambda packet: (packet.sensor, packet.boot))
+            return [list(its_own) for _, its_own in starts]
+
+    def excerpt(self, sound: Span | sa.Row[Any]) -> Excerpt | None:
+        """None if its packets are blurred or gone."""
+        with self._store.read() as db:
+            rows = db.scalars(self._packets.where(packets_behind(sound)).order_by(packets.c.id))
+            found = tuple(map(Packet.from_bytes, rows))
+        own = [packet for packet in found if packet.end_ms > sound.onset_uptime_ms]
+        if not own:
+            return None
+        onset_ms = max(sound.onset_uptime_ms, own[0].uptime_ms)
+        offset_ms = min(sound.offset_uptime_ms, sound.onset_uptime_ms + LONGEST_MS, own[-1].end_ms)
+        return Excerpt(found, onset_ms / 1000, offset_ms / 1000)
+
+    def excerpts(self, sounds: Iterable[Span | sa.Row[Any]]) -> list[Excerpt]:
+        return list(dict.fromkeys(filter(None, map(self.excerpt, sounds))))
+
+    def labelled(self) -> list[sa.Row[Any]]:
+        with self._store.read() as db:
+            return [
+                row
+                for table in SOUNDS.values()
+                for row in db.execute(
+                    sa.select(table)
+                    .where(table.c.truth.is_not(None), (table.c.sensor_id + 0).in_(self.sensors))
+                    .order_by(table.c.onset_ms.desc())
+                    .limit(MAX_VERDICTS)
+                )
+            ]
+
+    def corrections(self, labels: Collection[str]) -> list[Correction]:
+        """Those that a model with these classes can use."""
+        return [
+            Correction(excerpt, row.label if row.label in labels else None, row.truth or None)
+            for row in self.labelled()
+            if (not row.truth or row.truth in labels) and (excerpt := self.excerpt(row))
+        ]

@@ -1,0 +1,59 @@
+"""Every version of the models with its scores, and which of them serve."""
+
+from datetime import datetime
+
+from fastapi import APIRouter
+from pydantic import BaseModel, Field
+
+from earmark.gateway.store import models, serving
+from earmark.gateway.store.sensors import list_sensors
+from earmark.gateway.web.api.shapes import Serial, TheStore, to_time
+
+router = APIRouter(tags=["learning"])
+
+
+class Version(BaseModel):
+    id: int
+    added: datetime
+    origin: models.Origin
+    note: str
+    room: str = Field(description='That it was made for; "" is the whole home')
+    parent: int | None
+    scores: dict[str, tuple[float, float]] = Field(description="By name: its parent's, and its own")
+    faults: list[str] = Field(description="Why its checks kept it out of service")
+    serves: list[str] = Field(description='The rooms where it is in service; "" is the whole home')
+    sensors: int = Field(description="How many use it")
+    can_roll_back: bool
+
+
+@router.get("/versions")
+def list_versions(store: TheStore) -> list[Version]:
+    """Newest first."""
+    with store.read() as db:
+        tops, revocable = serving.read_serving(db), serving.revocable(db)
+    sensors = [each for each in list_sensors(store) if each.state != "revoked"]
+    used = [tops[tops.scope_of(each.sensor_half, each.room)].version for each in sensors]
+    return [
+        Version(
+            **row._asdict(),
+            added=to_time(row.added_ms),
+            serves=[scope.room for scope, top in tops.items() if top.version == row.id],
+            sensors=used.count(row.id),
+            can_roll_back=any(top.version == row.id for top in revocable.values()),
+        )
+        for row in models.list_versions(store)
+    ]
+
+
+@router.post("/versions/{id}/use")
+def use_version(store: TheStore, id: Serial) -> list[Version]:
+    """Puts it in service where it was made for, whatever its checks said."""
+    serving.use_version(store, id)
+    return list_versions(store)
+
+
+@router.post("/versions/{id}/rollback")
+def roll_back_version(store: TheStore, id: Serial) -> list[Version]:
+    """What served before it serves again."""
+    serving.roll_back(store, id)
+    return list_versions(store)

@@ -1,0 +1,47 @@
+// What the user tells the gateway, and the jobs in which it learns. One runs at a time.
+import { get, send } from "./api.js";
+import { fill, h, update } from "./dom.js";
+import { queueCard } from "./queue.js";
+import { clustersCard, teachingCard } from "./teaching.js";
+import { versionsCard } from "./versions.js";
+
+const DOING = {
+  adapt: "Adapting to the stored packets…", correct: "Learning from your verdicts…",
+  teach: "Learning the new sound…", discover: "Looking for recurring sounds…",
+};
+
+export async function learnView() {
+  const news = h("div.news", { ariaLive: "polite" }), content = h("div.stack");
+  let learning = await get("learning"), onDone;
+  const busy = () => learning.job?.state === "running";
+
+  const jobs = {
+    button: (text, properties) => h("button.job", { disabled: busy(), ...properties }, text),
+    async start(path, body, then) {
+      learning.job = await send("POST", path, body);
+      onDone = then;
+      showJob();
+    },
+  };
+
+  function showJob() {
+    const { job } = learning, lines = busy() ? [DOING[job.task]] : job?.report ?? [];
+    update(news, h(`div.card.${job?.state ?? "idle"}`, null, lines.map((line) => h("p", null, line[0].toUpperCase() + line.slice(1)))));
+    content.querySelectorAll("button.job").forEach((button) => (button.disabled = busy()));
+  }
+
+  async function refresh() {
+    const waited = busy();
+    learning = await get("learning");
+    if (waited && learning.job?.state === "done") onDone?.();
+    await Promise.all(cards.map((card) => card.refresh(learning)));
+    showJob();
+  }
+
+  const teaching = teachingCard(jobs);
+  const cards = [queueCard(jobs, refresh), teaching, clustersCard(jobs), versionsCard(jobs)];
+  const [queue, , clusters, versions] = cards.map((card) => card.element);
+  fill(content, news, queue, h("div.pair", null, teaching.element, clusters), versions);
+  await refresh();
+  return { refresh, content, hurried: busy };
+}

@@ -1,0 +1,31 @@
+// The user's word on a sound: right, wrong or another class, or an example of a new one.
+import { send } from "./api.js";
+import { fill, h, report, select } from "./dom.js";
+import { classOptions } from "./house.js";
+
+export const picked = new Map(); // sounds to teach a class from, by path
+export const pathOf = (sound) => `${sound.kind}/${sound.id}`;
+
+export function verdictButtons(sound, onChanged) {
+  const row = h("div.row.choices"), path = pathOf(sound);
+  const changed = () => {
+    draw();
+    onChanged();
+  };
+  const save = (truth) => send("PATCH", path, { truth }).then(
+    (saved) => changed((sound.truth = saved.truth)),
+    (error) => report(row, error));
+
+  function draw() {
+    const toggle = (text, pressed, onclick) => h("button", { ariaPressed: pressed, "data-key": `${path} ${text}`, onclick }, text);
+    const judge = (text, pressed, truth) => toggle(text, pressed, () => save(pressed ? null : truth));
+    const others = [["", "Another class…"], ...classOptions().filter(([label]) => label !== sound.label)];
+    const other = select("What it really was", others, save, sound.truth ?? "");
+    other.dataset.key = `${path} other`;
+    fill(row, judge("Right", sound.truth === sound.label, sound.label),
+      judge("Wrong", sound.truth != null && sound.truth !== sound.label, ""), other,
+      toggle("New sound", picked.has(path), () => changed(picked.delete(path) || picked.set(path, sound))));
+  }
+  draw();
+  return row;
+}
