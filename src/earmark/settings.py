@@ -1,12 +1,16 @@
 """Typed settings: those of a model's sensor half, and how any are read from JSON or TOML."""
 
+import re
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import MISSING, dataclass, is_dataclass
 from dataclasses import fields as dataclass_fields
+from pathlib import Path
 from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
 T = TypeVar("T")
 
+MAX_TOML_BYTES = 64 * 1024
 MAX_PACKET_BYTES = 244  # one Bluetooth notification
 OVERHEAD_BYTES = 44  # fragment mark, header and authentication tag
 
@@ -59,6 +63,39 @@ def require(condition: bool, message: str) -> None:
         raise ValueError(message)
 
 
+def wrong_format(found: object, what: str) -> ValueError:
+    """For a stored version that is not ours."""
+    if type(found) is int and found > 0:
+        return ValueError(f"{what} format {found} is newer than this earmark reads; upgrade earmark")
+    return ValueError(f"the {what} is damaged: its format is {found!r}, not a number")
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    """A fault is an OSError or a ValueError. None quotes its line, which may hold a password."""
+    import tomllib  # only some commands read settings
+
+    with path.open("rb") as file:
+        content = file.read(MAX_TOML_BYTES + 1)
+    require(len(content) <= MAX_TOML_BYTES, f"is larger than {MAX_TOML_BYTES // 1024} KiB")
+    try:
+        return tomllib.loads(text := re.sub("\r\n?", "\n", content.decode("utf-8-sig")))
+    except UnicodeDecodeError as error:
+        raise ValueError("not UTF-8 text; save it as UTF-8") from error
+    except RecursionError as error:
+        raise ValueError("not TOML: too deep a recursion of brackets") from error
+    except tomllib.TOMLDecodeError as error:
+        raise ValueError(f"not TOML: {error}{_pasted_mark(text, str(error))}") from error
+
+
+def _pasted_mark(text: str, message: str) -> str:
+    """Names what an editor would not show, or would pass off as a plain space or quote."""
+    place = re.search(r"line (\d+), column (\d+)", message)
+    mark = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1] if place else ""
+    if mark.isascii() and mark != "`":
+        return ""
+    return f", at a {unicodedata.name(mark, 'control character').lower()}"
+
+
 def parse(kind: type[T], value: Any, name: str = "") -> T:
     """Build a dataclass from plain data. A ValueError names the first setting that does not fit."""
     origin, inner = get_origin(kind) or kind, get_args(kind)
@@ -67,7 +104,8 @@ def parse(kind: type[T], value: Any, name: str = "") -> T:
         require(isinstance(value, Mapping), f"{name} must be a table")
         fields = dict.fromkeys(value, inner[1]) if origin is dict else get_type_hints(kind)
         for key in value:
-            require(key in fields, f"unknown setting {key!r} (known: {', '.join(fields)})")
+            place = f" in [{name}]" * bool(name)
+            require(key in fields, f"unknown setting {key!r}{place} (known: {', '.join(fields)})")
         for field in dataclass_fields(kind) if is_dataclass(kind) else ():
             optional = field.default is not MISSING or field.default_factory is not MISSING
             require(optional or field.name in value, f"setting {field.name!r} is missing")
@@ -75,8 +113,10 @@ def parse(kind: type[T], value: Any, name: str = "") -> T:
     elif origin is tuple:
         require(isinstance(value, list), f"{name} must be a list")
         parsed = tuple(parse(inner[0], item, name) for item in value)
-    elif kind is float and type(value) is int:
+    elif kind is float and type(value) is int and abs(value) < 2**1000:
         parsed = float(value)
+    elif kind is int and type(value) is float and value.is_integer():  # as 1e4 is
+        parsed = int(value)
     else:
         require(type(value) is kind, f"{name} must be of type {kind.__name__}, not {value!r}")
     return parsed  # type: ignore[no-any-return]

@@ -8,7 +8,7 @@ from earmark.errors import blame
 from earmark.files import replacing
 from earmark.sensor.packet import FIELDS
 from earmark.sensor.seal import KEY_BYTES
-from earmark.settings import require
+from earmark.settings import parse, require, wrong_format
 
 FORMAT = 1
 MAX_BYTES = 4096
@@ -32,9 +32,9 @@ class SensorKey:
     def load(cls, path: Path) -> "SensorKey":
         with blame(path, ValueError), path.open("rb") as file:
             try:
-                fields = json.loads(file.read(MAX_BYTES))
-                if fields["format"] == FORMAT:
-                    return cls(fields["sensor"], str(fields["name"]), bytes.fromhex(fields["key"]))
+                fields = {**json.loads(file.read(MAX_BYTES))}
+                if (version := fields.pop("format")) == FORMAT:
+                    return parse(cls, fields | {"key": bytes.fromhex(fields["key"])})
             except (ValueError, LookupError, TypeError, RecursionError) as error:
-                raise ValueError("not a sensor's key file, or damaged") from error
-            raise ValueError("the key file is newer than this earmark reads; upgrade earmark")
+                raise ValueError("not a key file as `earmark sensors add` writes it, or damaged") from error
+            raise wrong_format(version, "key file")

@@ -11,7 +11,7 @@ from typing import BinaryIO
 from earmark.errors import blame
 from earmark.files import replacing
 from earmark.sensor.packet import Packet
-from earmark.settings import require
+from earmark.settings import require, wrong_format
 
 SUFFIX = ".emk"
 MAGIC = b"\x89EMK"
@@ -68,9 +68,8 @@ def _read_head(file: BinaryIO) -> bytes:
     require(file.read(len(MAGIC)) == MAGIC, "not an earmark recording")
     head = MAGIC + _read(file, HEAD.size - len(MAGIC))
     _, version, length = HEAD.unpack(head)
-    require(
-        version == FORMAT, f"recording format {version} is newer than this earmark reads; upgrade earmark"
-    )
+    if version != FORMAT:
+        raise wrong_format(version, "recording")
     return head + _read(file, length)
 
 

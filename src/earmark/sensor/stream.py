@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from earmark.arrays import Floats
 from earmark.audio.convert import MAX_PEAK
 from earmark.bundle import DEFAULT, ModelSource, load_model
-from earmark.errors import EarmarkError
+from earmark.errors import EarmarkError, blame
 from earmark.features import LogMel
 from earmark.sensor import payload
 from earmark.sensor.packet import Kind, Packet
@@ -31,7 +31,8 @@ class Sensor:
         self._settings = settings = self._model.manifest.sensor
         if {name: values.shape for name, values in self._model.selector.items()} != weight_shapes(settings):
             raise EarmarkError(f"{self._model.manifest.name}: the selector's weights do not fit its settings")
-        self._log_mel, self._selector, self._quantiser = _stages(settings)
+        with blame(self._model.manifest.name, ValueError):  # such as empty mel bands
+            self._log_mel, self._selector, self._quantiser = _stages(settings)
         self._every_window, self._listening = every_window, listening
         self._policy = Policy(window_ms=settings.window_ms, heartbeats=listening.heartbeats)
         self._held = np.empty(settings.window, np.float32)

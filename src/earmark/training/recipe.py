@@ -1,7 +1,6 @@
 """Everything that decides what training makes, read from one TOML file."""
 
 import math
-import tomllib
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,7 @@ from earmark.data.corpus import Sounds
 from earmark.data.mixing import Variety
 from earmark.errors import blame
 from earmark.features import filterbank
-from earmark.settings import SensorSettings, parse, require
+from earmark.settings import SensorSettings, parse, read_toml, require
 
 SHIPPED = Path(__file__).parents[1] / "recipes"
 AT_MOST_ONE = ("alone", "blend", "dropout", "far_off", "held_back", "learning_rate", "lost_packets", "mixup")
@@ -129,7 +128,7 @@ def read_recipe(name_or_path: str, default: str | None = None, *, folder: Path =
     shipped = {path.stem: path for path in folder.glob("*.toml")}
     path, choices = shipped.get(name_or_path, Path(name_or_path)), ", ".join(sorted(shipped))
     require(path.is_file(), f"no such recipe file (shipped recipes: {choices})")
-    own = tomllib.loads(path.read_text("utf-8-sig"))
+    own = read_toml(path)
     if default and name_or_path not in shipped:
         own.setdefault("base", default)
     if "base" not in own:

@@ -1,15 +1,13 @@
 """What a board draws. The defaults are SEDAC's Table 1: an Arduino Nano 33 BLE with a VM1010 microphone."""
 
-import tomllib
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from earmark.errors import blame
 from earmark.sensor.policy import Listening
-from earmark.settings import parse, require
+from earmark.settings import parse, read_toml, require
 
 FORMAT = 1
-MAX_BYTES = 16 * 1024
 MAY_BE_ZERO = ("standby_ua", "link_uc", "wake_ms", "restart_mj", "restart_seconds", "leakage_ua", "low_volts")
 VOLTS_PER_STEP = 0.025  # of a packet's battery reading
 
@@ -64,10 +62,8 @@ class Board:
     @classmethod
     def load(cls, path: Path) -> "Board":
         """A TOML file of the figures that differ from the defaults."""
-        with blame(path, ValueError, OverflowError, RecursionError), path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-            require(len(content) <= MAX_BYTES, f"is larger than {MAX_BYTES} bytes")
-            figures = tomllib.loads(content.decode("utf-8-sig"))
+        with blame(path, ValueError):
+            figures = read_toml(path)
             require(bool(figures), "sets no figure")
             return parse(cls, figures)
 
