@@ -12,7 +12,7 @@ from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from typing import TypeVar
 
-from earmark.errors import EarmarkError
+from earmark.errors import EarmarkError, blame
 
 Result = TypeVar("Result")
 
@@ -37,7 +37,10 @@ def on_each(
 
 def _attempt(job: Callable[[Path], Result], path: Path) -> Result | EarmarkError:
     try:
-        return job(path)
+        with blame(path):
+            return job(path)
+    except MemoryError:
+        return EarmarkError(f"{path}: needs more memory than there is")
     except EarmarkError as error:
         return error
 

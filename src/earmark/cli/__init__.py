@@ -3,8 +3,10 @@
 import argparse
 import io
 import os
+import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 
 from earmark import __version__
 from earmark.cli import (
@@ -59,6 +61,28 @@ def main(argv: Sequence[str] | None = None) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # what Windows uses for a pipe cannot spell every name
+    try:
+        arguments = build_parser().parse_args((sys.argv[1:] if argv is None else argv) or ["--help"])
+        with _ending_in_order():
+            status: int = arguments.run(arguments)
+        sys.stdout.flush()
+        return status
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:  # as in `earmark detect ... | head`
+        pass
+    except EarmarkError as error:
+        complain(error)
+    except MemoryError:
+        complain("out of memory")
+    except OSError as error:
+        complain(f"{error.filename or 'output'}: {error.strerror or error}")
+    finally:
+        _flush_or_drop()
+    return 1
+
+
+def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="earmark", description="Sound events from one Bluetooth packet per 2.5 s."
     )
@@ -69,18 +93,23 @@ def main(argv: Sequence[str] | None = None) -> int:
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.configure(command)
         command.set_defaults(run=module.run)
-    arguments = parser.parse_args(argv)
+    return parser
+
+
+@contextmanager
+def _ending_in_order() -> Iterator[None]:
+    """`kill` and a closed terminal unwind the work as Ctrl-C does, so that no draft is left behind."""
+    with ExitStack() as restore:
+        for name in {"SIGTERM", "SIGHUP"} & signal.Signals.__members__.keys():
+            if signal.getsignal(number := signal.Signals[name]) == signal.SIG_DFL:  # not under nohup
+                with suppress(ValueError):  # not the main thread
+                    signal.signal(number, lambda number, _: sys.exit(128 + number))
+                    restore.callback(signal.signal, number, signal.SIG_DFL)
+        yield
+
+
+def _flush_or_drop() -> None:
     try:
-        status: int = arguments.run(arguments)
         sys.stdout.flush()
-    except EarmarkError as error:
-        complain(error)
-        return 1
-    except KeyboardInterrupt:
-        return 130
-    except OSError as error:
-        if not isinstance(error, BrokenPipeError):  # as in `earmark detect ... | head`
-            complain(f"{error.filename or 'output'}: {error.strerror or error}")
+    except OSError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or Python's last flush fails again
-        return 1
-    return status

@@ -1,12 +1,12 @@
 """One job for each file, on all cores. A file that fails is reported, and the rest are still done."""
 
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Generic, TypeVar
 
 from earmark.cli.common import complain
 from earmark.errors import EarmarkError
+from earmark.progress import show
 
 Result = TypeVar("Result")
 
@@ -22,15 +22,10 @@ class Batch(Generic[Result]):
 
         outcomes = each(self._job, self._paths)
         for done, (path, outcome) in enumerate(zip(self._paths, outcomes, strict=True), start=1):
-            _show_progress("")
+            show("")
             if isinstance(outcome, EarmarkError):
                 complain(outcome)
                 self.failed = True
             else:
                 yield path, outcome
-            _show_progress(f"{done} of {len(self._paths)} files" if done < len(self._paths) else "")
-
-
-def _show_progress(text: str) -> None:
-    if sys.stderr.isatty():
-        print(f"\r\x1b[K{text}", end="", file=sys.stderr, flush=True)
+            show(f"{done} of {len(self._paths)} files" if done < len(self._paths) else "")

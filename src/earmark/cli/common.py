@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from earmark.errors import EarmarkError, printable
+from earmark.progress import show
 
 
 def add_model(parser: ArgumentParser) -> None:
@@ -49,4 +50,5 @@ def table(rows: Iterable[Iterable[object]]) -> str:
 
 
 def complain(message: object) -> None:
+    show("")
     print(f"earmark: {printable(str(message))}", file=sys.stderr)

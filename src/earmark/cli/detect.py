@@ -37,6 +37,7 @@ def _threshold(text: str) -> tuple[str, float]:
 
 def run(arguments: Namespace) -> int:
     from earmark import Detector, audio, load_model, offline
+    from earmark.files import require_apart
     from earmark.sensor.recording import SUFFIX, Recording
 
     paths = audio.find_files(arguments.paths, audio.AUDIO_SUFFIXES | {SUFFIX})
@@ -47,6 +48,7 @@ def run(arguments: Namespace) -> int:
         from earmark import plot
 
         plot.check_name(arguments.plot)
+        require_apart(arguments.plot, [*paths, arguments.model])
     model, thresholds = load_model(arguments.model), dict(arguments.threshold)
     Detector(model, thresholds=thresholds)  # a fault in these is reported once, not for each file
     job = partial(offline.detect, model=model, thresholds=thresholds, every_window=arguments.every_window)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from earmark.cli.batch import Batch
-from earmark.cli.encode import configure, describe, without_clashes
+from earmark.cli.encode import configure, describe, sources
 
 if TYPE_CHECKING:
     from earmark.firmware.emulator import Firmware, Run
@@ -18,14 +18,13 @@ __all__ = ["configure", "run"]
 
 
 def run(arguments: Namespace) -> int:
-    from earmark import Traffic, audio
+    from earmark import Traffic
     from earmark.firmware.emulator import build
     from earmark.firmware.energy.board import Board
 
-    paths = list(dict.fromkeys(audio.find_files(arguments.paths)))
-    distinct = without_clashes(paths)
+    paths, clashed = sources(arguments)
     firmware = build(arguments.model)
-    batch = Batch(partial(_emulate_into, arguments.out, firmware, arguments.every_window), distinct)
+    batch = Batch(partial(_emulate_into, arguments.out, firmware, arguments.every_window), paths)
     traffic, instructions, windows, ram, stack = Traffic(), Counter[str](), 0, 0, 0
     for _, done in batch:
         traffic.seconds += done.seconds
@@ -49,7 +48,7 @@ def run(arguments: Namespace) -> int:
             ),
         }
         print(json.dumps(asdict(traffic) | costs) if arguments.json else describe(traffic) + tabulate(costs))
-    return int(batch.failed or len(distinct) < len(paths))
+    return int(batch.failed or clashed)
 
 
 def tabulate(costs: dict[str, Any]) -> str:
@@ -65,9 +64,11 @@ def tabulate(costs: dict[str, Any]) -> str:
 
 
 def _emulate_into(folder: Path, firmware: "Firmware", every_window: bool, path: Path) -> "Run":
+    from earmark.files import require_apart
     from earmark.sensor.recording import write_recording
 
+    require_apart(out := folder / f"{path.stem}.emk", [path])
     done = firmware.run(path, every_window=every_window)
     timed = ((packet.uptime_ms, replace(packet, boot=0)) for packet in done.packets)  # so that runs repeat
-    write_recording(folder / f"{path.stem}.emk", timed, source=path.name)
+    write_recording(out, timed, source=path.name)
     return done

@@ -2,7 +2,7 @@
 
 import json
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -24,25 +24,28 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from earmark import Traffic, audio, encode, load_model
+    from earmark import Traffic, encode, load_model
 
-    paths = list(dict.fromkeys(audio.find_files(arguments.paths)))
-    distinct = without_clashes(paths)
+    paths, clashed = sources(arguments)
     job = partial(encode, model=load_model(arguments.model), every_window=arguments.every_window)
-    batch, total = Batch(partial(_encode_into, arguments.out, job), distinct), Traffic()
+    batch, total = Batch(partial(_encode_into, arguments.out, job), paths), Traffic()
     for _, traffic in batch:
         total.add(traffic)
     print(json.dumps(asdict(total)) if arguments.json else describe(total))
-    return int(batch.failed or len(distinct) < len(paths))
+    return int(batch.failed or clashed)
 
 
-def without_clashes(paths: Iterable[Path]) -> list[Path]:
-    """Of files whose recordings would have one name, the first. The others are reported."""
-    first: dict[str, Path] = {}
+def sources(arguments: Namespace) -> tuple[list[Path], bool]:
+    """Of files whose recordings would have one name, the first; and whether others were reported."""
+    from earmark import audio
+    from earmark.files import require_writable
+
+    paths, first = list(dict.fromkeys(audio.find_files(arguments.paths))), dict[str, Path]()
+    require_writable(arguments.out / f"{paths[0].stem}.emk")  # once, not for each file
     for path in paths:
         if (other := first.setdefault(path.stem.casefold(), path)) is not path:
             complain(f"{path}: its recording would replace that of {other}; give it another --out")
-    return list(first.values())
+    return list(first.values()), len(first) < len(paths)
 
 
 def describe(traffic: "Traffic") -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from earmark.cli.common import add_model
+from earmark.cli.common import add_model, table
 from earmark.cli.evaluate import FOLDER_HELP
 from earmark.errors import EarmarkError, printable
 
@@ -33,6 +33,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     from earmark import load_model
+    from earmark.files import require_apart
     from earmark.firmware.energy.board import Board
     from earmark.firmware.energy.day import load_day
     from earmark.firmware.energy.report import report_on
@@ -46,6 +47,7 @@ def run(arguments: Namespace) -> int:
         from earmark.firmware.energy import picture
 
         plot.check_name(arguments.plot)
+        require_apart(arguments.plot, [arguments.sound, arguments.board, arguments.model])
     board = Board.load(arguments.board) if arguments.board else Board()
     model = load_model(arguments.model)
     study = Study(model, board, workload_of(model), load_day(arguments.sound, model))
@@ -97,8 +99,4 @@ def _shown(value: float | None, form: str) -> str:
 
 
 def _table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    lines = [headings, *([str(cell) for cell in row] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return "\n".join(
-        "  ".join([line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:])]) for line in lines
-    )
+    return table([headings, *rows])

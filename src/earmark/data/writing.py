@@ -2,10 +2,8 @@
 
 import csv
 import io
-import os
-import shutil
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
 from itertools import chain
 from pathlib import Path
 
@@ -16,29 +14,17 @@ from earmark.data.labels import STRONG
 from earmark.data.tables import NUMBER
 from earmark.errors import EarmarkError, blame
 from earmark.events import Event
+from earmark.files import filling
 
 FORMULA_MARKS = ("=", "+", "@", "-")
 
 
-@contextmanager
-def new_folder(folder: Path) -> Iterator[Path]:
+def new_folder(folder: Path) -> AbstractContextManager[Path]:
     """Gives a hidden draft to fill, which takes the folder's name only when it is whole."""
     with blame(folder):
-        if folder.exists() and any(folder.iterdir()):
+        if folder.exists() and any(not entry.name.startswith(".") for entry in folder.iterdir()):
             raise EarmarkError(f"{folder}: holds files already; name a new folder")
-        target = folder.resolve()
-        draft = target.parent / f".earmark-{os.urandom(6).hex()}.part"
-        draft.mkdir(parents=True)
-    try:
-        with blame(folder):
-            yield draft
-            if target.exists():  # it may be where the user's shell stands, so it stays
-                for entry in list(draft.iterdir()):
-                    entry.rename(target / entry.name)
-            else:
-                draft.rename(target)
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
+    return filling(folder)
 
 
 def write_audio(path: Path, samples: Floats, rate: int) -> None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from earmark import __version__
 from earmark.bundle import Model
 from earmark.errors import EarmarkError, blame, printable
-from earmark.files import replacing
+from earmark.files import create, filling
 from earmark.firmware.tables import coefficient_type, model_files, tables
 from earmark.firmware.vendor import vendor_files
 
@@ -43,7 +43,6 @@ def library_files(model: Model, *, chip: Memory) -> dict[str, bytes]:
         raise EarmarkError(printable(f"{model.manifest.name}: needs {needed}, and the chip has {chip}"))
     fixed = sorted(path for path in LIBRARY.rglob("*") if path.is_file())
     files = {
-        PROPERTIES: b"",  # first, so that an export that was cut short can be run again
         **{path.relative_to(LIBRARY).as_posix(): path.read_bytes() for path in fixed},
         **{f"src/earmark/{name}": content for name, content in model_files(model).items()},
         **{f"src/earmark/vendor/{name}": content for name, content in vendor_files().items()},
@@ -56,15 +55,22 @@ def library_files(model: Model, *, chip: Memory) -> dict[str, bytes]:
 def export(model: Model, folder: Path, *, chip: Memory) -> None:
     """Writes into a new or empty folder, or over an earlier export."""
     with blame(folder):
-        if folder.exists() and any(folder.iterdir()) and not _is_export(folder):
+        if (
+            folder.exists()
+            and any(not entry.name.startswith(".") for entry in folder.iterdir())
+            and not _is_export(folder)
+        ):
             raise EarmarkError(f"{folder}: holds other files; name a new folder")
     write_files(folder, library_files(model, chip=chip))
 
 
 def write_files(folder: Path, files: Mapping[str, bytes], *, private: bool = False) -> None:
-    for name, content in files.items():
-        with replacing(folder / name, private=private) as file:
-            file.write(content)
+    """All or none: tables of one model beside the header of another would still build."""
+    with filling(folder) as draft:
+        for name, content in files.items():
+            (draft / name).parent.mkdir(parents=True, exist_ok=True)
+            with create(draft / name, private=private) as file:
+                file.write(content)
 
 
 def licences(model: Model) -> str:

@@ -38,7 +38,7 @@ SPEECH_SECONDS = 8
 
 def get(name: str, out: Path) -> bool:
     """Makes `out/name`, unless it is there. Until it is whole, a hidden folder keeps what has come."""
-    if (out / name).is_dir() and any((out / name).iterdir()):
+    if (out / name).is_dir() and any((out / name).glob("[!.]*")):
         return False
     with blame(work := out / f".{name}.download"):
         work.mkdir(parents=True, exist_ok=True)
