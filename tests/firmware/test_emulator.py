@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -67,6 +68,24 @@ def test_runs_repeat_but_nonces_do_not(sound):
         unseal(sealed, KEY.key) for sealed in map(Joiner().push, first.fragments) if sealed
     ] == first.packets
     assert first.packets[0].boot != second.packets[0].boot
+
+
+def test_a_file_leaves_nothing_behind_for_the_next(sound, tmp_path):
+    soundfile.write(tmp_path / "other.wav", chirps(3)[::-1], 16000)
+    soundfile.write(tmp_path / "bad.wav", np.append(np.zeros(2**21), np.nan), 192_000, "FLOAT")
+    with pytest.raises(earmark.EarmarkError, match="NaN"):  # which ends its machine
+        (firmware := build()).run(tmp_path / "bad.wav")
+    fresh = firmware.run(sound)
+    firmware.run(tmp_path / "other.wav", every_window=True)
+    again = firmware.run(sound)
+    assert [p.payload for p in again.packets] == [p.payload for p in fresh.packets]
+    assert again.instructions == pytest.approx(fresh.instructions, rel=0.01)
+    assert (again.stack_bytes, again.packets[0].sequence) == (fresh.stack_bytes, 0)
+
+
+def test_a_crash_names_the_file(sound, tmp_path):
+    with pytest.raises(earmark.EarmarkError, match=r"a, b\.wav: .*absent"):
+        replace(build(), image=tmp_path / "absent").run(sound)
 
 
 def test_silence_is_sent_only_with_every_window(capsys, tmp_path):

@@ -3,7 +3,6 @@
 import math
 import secrets
 import struct
-import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,9 +12,10 @@ import numpy as np
 from earmark import audio
 from earmark.arrays import Floats
 from earmark.bundle import DEFAULT, ModelSource, load_model
-from earmark.errors import EarmarkError
+from earmark.errors import blame
 from earmark.firmware import toolchain
 from earmark.firmware.export import Memory, library_files
+from earmark.firmware.machine import Crash, Machine, running
 from earmark.sensor.fragments import Joiner
 from earmark.sensor.keyfile import SensorKey
 from earmark.sensor.packet import FIELDS, Packet
@@ -27,7 +27,7 @@ INSTRUCTIONS_PER_TICK = 40  # SysTick runs at 25 MHz, and each instruction takes
 BOARD = Memory(flash_bytes=1000 * 1024, ram_bytes=252 * 1024)
 SETTINGS = struct.Struct("<32s8s3I")  # as in boards/qemu/main.c
 REPORT = struct.Struct(f"<2I8x{len(STAGES)}Q")
-MACHINE = ("-machine", "mps2-an386", "-icount", "shift=0", "-no-reboot", "-nodefaults", "-display", "none")
+PIECE = 2**14  # samples at a time, so that their packets fit in a pipe
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Run:
 @dataclass(frozen=True)
 class Firmware:
     settings: SensorSettings
-    image: bytes
+    image: Path
     core: Memory  # code, tables, libraries and globals; without the board's code or the sensor's state
 
     def run(
@@ -61,19 +61,15 @@ class Firmware:
             key or SensorKey(0, "", secrets.token_bytes(KEY_BYTES)),
             secrets.token_bytes(FIELDS["boot"]),
         )
-        with tempfile.TemporaryDirectory() as name:
-            folder = Path(name)
-            (folder / "image").write_bytes(self.image)
-            settings = SETTINGS.pack(key.key, boot, key.sensor, notification_bytes, every_window)
-            (folder / "settings").write_bytes(settings)
-            with (folder / "samples").open("wb") as file:
-                file.writelines(map(_wide, audio.read_blocks(path, self.settings.rate)))
-                count = file.tell() // 4
-            toolchain.run([toolchain.QEMU, *MACHINE, "-semihosting", "-kernel", "image"], folder)
-            if not (folder / "report").exists():
-                raise EarmarkError(f"{path}: the firmware crashed")
-            state, stack, *ticks = REPORT.unpack((folder / "report").read_bytes())
-            fragments = list(framed((folder / "fragments").read_bytes()))
+        count, fragments = 0, []
+        with blame(path, Crash), running(self.image) as machine:
+            machine.write(SETTINGS.pack(key.key, boot, key.sensor, notification_bytes, every_window))
+            for block in audio.read_blocks(path, self.settings.rate):
+                count += len(block)
+                for at in range(0, len(block), PIECE):
+                    fragments += _play(machine, block[at : at + PIECE])
+            fragments += _play(machine, np.empty(0, np.float32))
+            state, stack, *ticks = REPORT.unpack(machine.read(REPORT.size))
         return Run(
             seconds=count / self.settings.rate,
             windows=math.ceil(count / self.settings.window),
@@ -90,6 +86,12 @@ def build(model: ModelSource = DEFAULT) -> Firmware:
     model = load_model(model)
     toolchain.require_tools()
     return Firmware(model.manifest.sensor, *toolchain.compiled(library_files(model, chip=BOARD)))
+
+
+def _play(machine: Machine, samples: Floats) -> list[bytes]:
+    """The fragments that the firmware sends meanwhile. No samples end the sound."""
+    machine.write(struct.pack("<I", len(samples)) + _wide(samples))
+    return [machine.read(size) for size in iter(lambda: machine.read(1)[0], 0)]
 
 
 def _wide(samples: Floats) -> bytes:

@@ -11,6 +11,7 @@ from pathlib import Path
 from earmark.errors import EarmarkError
 from earmark.firmware.export import Memory, write_files
 from earmark.firmware.vendor import cache_folder
+from earmark.progress import show
 
 GCC = "arm-none-eabi-gcc"
 SIZE = "arm-none-eabi-size"
@@ -37,17 +38,19 @@ def run(command: Sequence[str], folder: Path | None = None) -> str:
     return done.stdout
 
 
-def compiled(library: Mapping[str, bytes]) -> tuple[bytes, Memory]:
+def compiled(library: Mapping[str, bytes]) -> tuple[Path, Memory]:
     """The image for QEMU, and the size of the core when linked alone. Both are cached by their inputs."""
     inputs = repr((run([GCC, "--version"]), CPU, COMPILE, LINK, library))
     kept = cache_folder() / "builds" / hashlib.sha256(inputs.encode()).hexdigest()[:32]
     if not (kept / "image").exists():
         with tempfile.TemporaryDirectory() as name:
             write_files(folder := Path(name), library)
+            show("compiling the firmware, once")
             _compile(folder)
+            show("")
             write_files(kept, {output: (folder / output).read_bytes() for output in ("core", "image")})
     text, data, bss = map(int, run([SIZE, "core"], kept).splitlines()[1].split()[:3])
-    return (kept / "image").read_bytes(), Memory(text + data, data + bss)
+    return kept / "image", Memory(text + data, data + bss)
 
 
 def _compile(folder: Path) -> None:

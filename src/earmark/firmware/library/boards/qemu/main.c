@@ -1,4 +1,4 @@
-/* The board of `earmark emulate`: files for a microphone and a radio, and a meter round each stage.
+/* The board of `earmark emulate`: pipes for a microphone and a radio, and a meter round each stage.
  * It also plays the gateway, so that checking acknowledgements is counted. Its own work is not. */
 #include <earmark.h>
 #include <earmark/vendor/monocypher.h>
@@ -8,14 +8,14 @@
 
 #define BLOCK 256 /* samples, as a microphone's driver might give them */
 
-/* What emulator.py writes to the file `settings`. */
+/* What emulator.py writes before each sound. */
 static struct {
     uint8_t key[EARMARK_KEY_BYTES], boot[8];
     uint32_t sensor, notification_bytes, every_window;
 } settings;
 
 static earmark_sensor sensor;
-static int radio;
+static int microphone, radio;
 static uint32_t sent, acknowledged;
 
 /* Semihosting: the emulator does this on its host. */
@@ -34,6 +34,12 @@ static int open_file(const char *name, int mode) {
 
 static size_t transfer(int operation, int file, const void *bytes, size_t size) {
     return size - host(operation, (uintptr_t[]){file, (uintptr_t)bytes, size});
+}
+
+/* A pipe may give less than was asked for. The end of the input ends the emulator. */
+static void load(void *bytes, size_t size) {
+    for (size_t done = 0, more; done < size; done += more)
+        if (!(more = transfer(READ, microphone, (char *)bytes + done, size - done))) host(EXIT, (void *)SUCCESS);
 }
 
 static void save(int file, const void *bytes, size_t size) {
@@ -67,38 +73,45 @@ static void deliver(void) {
     }
 }
 
-/* Returns the mean of the last window's samples. */
-static int32_t play(int microphone) {
+/* Samples come in pieces, each after its count and answered by a zero. Returns the mean of the last window. */
+static int32_t play(void) {
     static int32_t block[BLOCK];
+    static uint32_t left; /* off the stack, whose peak is the core's to answer for */
     int64_t sum = 0;
-    for (size_t count; (count = transfer(READ, microphone, block, sizeof block) / sizeof *block);) {
-        METERED(STREAM, earmark_hear_wide(&sensor, block, count));
-        if (sensor.filled <= count) sum = 0;
-        for (size_t i = sensor.filled < count ? count - sensor.filled : 0; i < count; i++) sum += block[i];
-        deliver();
-    }
+    for (; load(&left, sizeof left), left; save(radio, "", 1))
+        for (size_t count; (count = left < BLOCK ? left : BLOCK); left -= count) {
+            load(block, count * sizeof *block);
+            METERED(STREAM, earmark_hear_wide(&sensor, block, count));
+            if (sensor.filled <= count) sum = 0;
+            for (size_t i = sensor.filled < count ? count - sensor.filled : 0; i < count; i++) sum += block[i];
+            deliver();
+        }
     return sensor.filled ? sum / (int64_t)sensor.filled : 0;
 }
 
 int main(void) {
     static const earmark_board board = {send, drop_peer, clock_ms, random_bytes, battery_mv};
     static earmark_device device;
-    transfer(READ, open_file("settings", READING), &settings, sizeof settings);
-    memcpy(device.key, settings.key, sizeof device.key);
-    device.sensor = settings.sensor;
-    device.listening.every_window = settings.every_window;
-    radio = open_file("fragments", WRITING);
+    microphone = open_file(":tt", READING);
+    radio = open_file(":tt", WRITING);
+    for (;;) {
+        load(&settings, sizeof settings);
+        memcpy(device.key, settings.key, sizeof device.key);
+        device.sensor = settings.sensor;
+        device.listening.every_window = settings.every_window;
+        sent = acknowledged = 0;
 
-    meter_start();
-    earmark_start(&sensor, &board, &device);
-    earmark_connect(&sensor, settings.notification_bytes);
-    int32_t mean = play(open_file("samples", READING));
-    METERED(STREAM, earmark_finish(&sensor, mean));
-    deliver();
+        meter_start();
+        earmark_start(&sensor, &board, &device);
+        earmark_connect(&sensor, settings.notification_bytes);
+        int32_t mean = play();
+        METERED(STREAM, earmark_finish(&sensor, mean));
+        deliver();
 
-    int report = open_file("report", WRITING);
-    uint32_t memory[] = {sizeof sensor, meter_stack_peak()};
-    save(report, memory, sizeof memory);
-    save(report, meter_ticks, sizeof meter_ticks);
-    return host(EXIT, (void *)SUCCESS);
+        static uint32_t memory[] = {sizeof sensor, 0};
+        memory[1] = meter_stack_peak();
+        save(radio, "", 1);
+        save(radio, memory, sizeof memory);
+        save(radio, meter_ticks, sizeof meter_ticks);
+    }
 }

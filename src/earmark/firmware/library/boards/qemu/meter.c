@@ -17,7 +17,9 @@ void meter_start(void) {
     uint32_t *stack_pointer;
     __asm volatile("mov %0, sp" : "=r"(stack_pointer));
     for (volatile uint32_t *word = stack_floor(); word < stack_pointer; word++) *word = UNTOUCHED;
+    for (int stage = 0; stage < STAGES; stage++) meter_ticks[stage] = 0;
     SYSTICK[RELOAD] = MOST;
+    SYSTICK[CURRENT] = 0;
     SYSTICK[CONTROL] = ON_PROCESSOR_CLOCK;
 }
 
