@@ -185,3 +185,22 @@ def test_the_example_in_the_docs_gives_psds1(evaluate, labelled, tmp_path, monke
     report, names = evaluate(labelled, "--save", "saved"), {}
     exec(page.split("```python")[1].split("```")[0], names)
     assert 0 < names["psds1"] == pytest.approx(report["overall"]["psds1"])
+
+
+def test_folds_are_never_scored_together(evaluate, alarm, tmp_path):
+    for name, samples in (("heard", alarm), ("new", alarm[:40000])):
+        (tmp_path / "audio").mkdir(exist_ok=True)
+        soundfile.write(tmp_path / f"audio/{name}.wav", samples, 16000)
+    (tmp_path / "meta").mkdir()
+    rows = "filename,fold,category\nheard.wav,1,alarm\nabsent.wav,2,alarm\nnew.wav,3,alarm\n"
+    (tmp_path / "meta/list.csv").write_text(rows)
+    assert evaluate(tmp_path)["overall"]["right"] == 0
+    assert "scored fold 3" in evaluate.complaints
+    assert evaluate(tmp_path, "--fold", 1)["overall"]["right"] == 1
+    assert "has no fold 4 (its folds: 1, 2, 3)" in evaluate(tmp_path, "--fold", 4)
+
+
+def test_two_tables_of_labels_are_not_chosen_between(evaluate, tmp_path):
+    for name in ("labels.csv", "labels.tsv"):
+        (tmp_path / name).write_text(STRONG)
+    assert "holds both labels.csv and labels.tsv" in evaluate(tmp_path)

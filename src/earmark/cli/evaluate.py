@@ -36,6 +36,7 @@ def configure(parser: ArgumentParser) -> None:
         help=f"a table, or a folder that {FOLDER_HELP}, or a folder for each class",
     )
     add_model(parser)
+    parser.add_argument("--fold", type=int, metavar="N", help="ESC-50's fold to score (default: the last)")
     parser.add_argument("--module", type=Path, metavar="PY", help="that a .safetensors was trained with")
     add_every_window(parser)
     parser.add_argument("--json", action="store_true", help="print the report as JSON")
@@ -72,12 +73,16 @@ def run(arguments: Namespace) -> int:
     skip, foreign = faults.append if arguments.skip_faulty else None, arguments.events or arguments.scores
     _refuse_idle_options(arguments)
     with new_folder(arguments.save) if arguments.save else nullcontext() as draft:
-        benchmark = Benchmark.read(arguments.labelled, skip=skip, audio=not foreign, clips=True)
+        benchmark = Benchmark.read(
+            arguments.labelled, skip=skip, audio=not foreign, clips=True, fold=arguments.fold
+        )
         benchmark = benchmark.renamed(dict(arguments.rename))
         predictions = _predict(arguments, benchmark, skip)
         report = benchmark.judge(predictions)
         if draft:
             save(draft, benchmark, predictions)
+    if benchmark.fold != arguments.fold:
+        complain(f"scored fold {benchmark.fold}, the last; --fold names another")
     if faults:
         complain(f"left out {len(faults)}, the first being {faults[0]}")
     if unknown := [label for label in report.classes if label not in predictions.labels]:

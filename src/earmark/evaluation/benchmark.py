@@ -23,14 +23,21 @@ class Benchmark:
     files: dict[str, Path]
     quiet: list[Path]  # hold no event, and serve only to count false ones
     timed: bool = True  # or else each event only names a class that its file holds
+    fold: int | None = None
 
     @classmethod
     def read(
-        cls, path: Path, *, skip: Skip | None = None, audio: bool = True, clips: bool = False
+        cls,
+        path: Path,
+        *,
+        skip: Skip | None = None,
+        audio: bool = True,
+        clips: bool = False,
+        fold: int | None = None,
     ) -> "Benchmark":
         """A labelled folder, or one table. Without `skip`, a faulty file is an error."""
-        recordings = choose(path, skip=skip, audio=audio, clips=clips)
-        benchmark = cls({}, {}, [], timed=recordings[0].events is not None)
+        recordings = choose(path, skip=skip, audio=audio, clips=clips, fold=fold)
+        benchmark = cls({}, {}, [], timed=recordings[0].events is not None, fold=recordings[0].fold)
         for recording in recordings:
             if recording.events == () and not recording.table:
                 benchmark.quiet.append(recording.path)

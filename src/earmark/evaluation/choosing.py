@@ -12,12 +12,19 @@ from earmark.errors import EarmarkError
 Skip = Callable[[str], None]  # is told of each file that is left out
 
 
-def choose(path: Path, *, skip: Skip | None, audio: bool, clips: bool) -> list[Recording]:
+def choose(path: Path, *, skip: Skip | None, audio: bool, clips: bool, fold: int | None) -> list[Recording]:
     """Those with strong labels or, if there are none and `clips` allows it, those with tags."""
     corpus = _read_table(path) if path.is_file() else read_corpus(path)
     listed = [*corpus.recordings, *corpus.missing]
     chosen = [recording for recording in listed if recording.events is not None]
     problems = [problem for problem in corpus.problems if problem.skipped or problem.kind == "unlabelled"]
+    if folds := sorted({recording.fold for recording in listed if recording.fold is not None}):
+        fold = folds[-1] if fold is None else fold  # all together would hold what a model was trained on
+        others = {recording.path for recording in listed if recording.fold != fold}
+        listed = [recording for recording in listed if recording.path not in others]
+        problems = [problem for problem in problems if problem.path not in others]
+    if fold is not None and fold not in folds:
+        raise EarmarkError(f"{path}: has no fold {fold} (its folds: {', '.join(map(str, folds)) or 'none'})")
     if corpus.layout == "desed" and path.is_dir():
         table = _validation_table(path, chosen)
         chosen = [recording for recording in chosen if recording.table == table]

@@ -20,6 +20,10 @@ def read_soundscapes(folder: Path) -> Corpus | None:
     """As in DCASE, a file in `audio/` that the labels leave out holds no event. Nor do those in `quiet/`."""
     if not (tables := [table for table in find_tables(folder) if table.stem.lower() == "labels"]):
         return None
+    if tables[1:]:
+        raise EarmarkError(
+            f"{folder}: holds both {tables[0].name} and {tables[1].name}; keep the one that counts"
+        )
     table, inside = tables[0], folder / "audio"
     rows = read_table(table, STRONG)
     find = finder(found := audio_in(inside))
