@@ -1,17 +1,23 @@
+import io
 import os
 import struct
 import subprocess
 import sys
 import tracemalloc
-from itertools import product
+from contextlib import suppress
 
 import av
 import numpy as np
 import pytest
 import soundfile
 import soxr
+from hypothesis import given
+from hypothesis import strategies as st
 
 from earmark.audio import BLOCK_SECONDS, MAX_CHANNELS, array_blocks, find_files, read, read_blocks
+from earmark.audio.convert import AudioError
+from earmark.audio.ffmpeg import decode_blocks
+from earmark.audio.headers import Form, form_of
 from earmark.errors import EarmarkError
 
 RATE = 16_000
@@ -102,8 +108,53 @@ def test_compressed_formats_keep_their_timing(tmp_path, suffix):
 
 def test_vorbis(tmp_path):
     samples = read(write(tmp_path / "a.ogg"), RATE)
-    assert len(samples) / RATE == pytest.approx(2, abs=0.025)  # FFmpeg may trim the last frame
-    np.testing.assert_allclose(samples[:31_000], chirp()[:31_000], atol=0.06)
+    assert_chirp(samples, 0.06)
+
+
+@pytest.mark.parametrize("suffix", ["ogg", "flac"])
+def test_both_decoders_agree_across_pieces(tmp_path, suffix):
+    with soundfile.SoundFile(path := tmp_path / f"a.{suffix}", "w", RATE, 2) as file:
+        for gain in np.linspace(0.5, 1, 17):
+            file.write(np.outer(chirp(), [gain, 1]))
+    with path.open("rb") as file:
+        expected = np.concatenate(list(decode_blocks(file, RATE, unfinished_wav=False)))
+    samples = read(path, RATE)
+    assert len(samples) == 34 * RATE
+    np.testing.assert_allclose(samples[: 33 * RATE], expected[: 33 * RATE], atol=1e-5)
+
+
+def test_a_chain_of_ogg_streams_is_read_to_its_end(tmp_path):
+    path = tmp_path / "radio.ogg"
+    path.write_bytes(b"".join(write(tmp_path / f"{n}.ogg").read_bytes() for n in range(2)))
+    assert len(read(path, RATE)) / RATE == pytest.approx(4, abs=0.1)
+
+
+def test_an_ogg_that_was_stopped_between_pages_is_whole(tmp_path):
+    path = encode(tmp_path / "a.opus", "libopus", page_duration="200000")
+    os.truncate(path, path.read_bytes().rindex(b"OggS"))
+    assert 1.7 < len(read(path, RATE)) / RATE <= 2
+
+
+@pytest.mark.parametrize(
+    "form", ["WAV PCM_16", "WAV ULAW", "WAVEX FLOAT", "RF64 PCM_24", "AIFF PCM_16", "AU PCM_16", "OGG VORBIS"]
+)
+def test_a_truncated_download_is_not_passed_off_as_whole(tmp_path, form):
+    container, subtype = form.split()
+    noise = np.random.default_rng(0).uniform(-0.5, 0.5, 9 * RATE)
+    path = write(tmp_path / "a", noise, format=container, subtype=subtype)
+    os.truncate(path, path.stat().st_size * 2 // 3)
+    assert_refused(path, "middle of a page" if container == "OGG" else "only 6.0 s of 9.0 s")
+
+
+def test_a_hole_in_vorbis(tmp_path):
+    path = write(tmp_path / "a.ogg", np.random.default_rng(0).uniform(-0.5, 0.5, 9 * RATE))
+    assert_refused(patch(path, path.stat().st_size // 2, bytes(100)), "corrupt")
+
+
+@given(st.sampled_from([b"RIFF\0\0\0\0WAVE", b"RF64\0\0\0\0WAVEds64", b"OggS\0", b"fLaC"]), st.binary())
+def test_any_header_has_a_form_or_a_cause(start, rest):
+    with suppress(AudioError):
+        assert form_of(io.BytesIO(start + rest), len(start + rest)) in Form
 
 
 @pytest.mark.parametrize("suffix", ["wav", "flac", "mp3"])
@@ -113,7 +164,7 @@ def test_the_name_does_not_matter(tmp_path, monkeypatch, suffix, name):
     assert_chirp(read(write(tmp_path / f"source.{suffix}").rename(name), RATE), 0.06)
 
 
-@pytest.mark.parametrize("length", [0, 2048, 32000, 10**6, 2**31 - 1, 2**32 - 1])
+@pytest.mark.parametrize("length", [0, 2048, 32000, 0x7FFFF000, 2**31 - 1, 2**31, 2**32 - 1])
 def test_wav_whose_length_was_never_written(tmp_path, length):
     path = write(tmp_path / "a.wav")
     for offset in (4, 40):
@@ -294,10 +345,8 @@ def test_absurd_headers(tmp_path):
     assert_refused(write(tmp_path / "a.wav", np.zeros((9, MAX_CHANNELS + 1))), "65 channels")
 
 
-@pytest.mark.parametrize(
-    ("suffix", "damage"),
-    [*product(["flac", "mp3", "m4a", "webm"], ["cut", "hole"]), ("opus", "hole")],  # Ogg states no length
-)
+@pytest.mark.parametrize("damage", ["cut", "hole"])
+@pytest.mark.parametrize("suffix", ["flac", "mp3", "m4a", "webm", "opus"])
 def test_damaged_streams(tmp_path, suffix, damage):
     path = encode(tmp_path / f"a.{suffix}", CODECS[suffix], movflags="faststart", page_duration="200000")
     size = path.stat().st_size

@@ -9,12 +9,12 @@ import numpy as np
 from av.container import InputContainer
 
 from earmark.audio.convert import AudioError, Samples, mono_blocks
+from earmark.audio.headers import SLACK_SECONDS, cut_short
 
 # Only formats that hold their own sound: a playlist would open other files, or the network.
 _FORMATS = "aac,ac3,aiff,amr,asf,au,avi,caf,flac,flv,matroska,mov,mp3,mpeg,mpegts,ogg,w64,wav,wv"
 _OPTIONS = {"format_whitelist": _FORMATS, "protocol_whitelist": "none"}
 _GATHERED = 2**16  # samples
-_SLACK_SECONDS = 0.2  # a stated length may include the encoder's delay and padding
 
 
 def decode_blocks(file: BinaryIO, rate: int, *, unfinished_wav: bool) -> Iterator[Samples]:
@@ -57,8 +57,8 @@ def _decode(container: InputContainer) -> Iterator[av.AudioFrame]:
                 seconds = frame.time  # a camera's clock drifts from its count of samples
             seconds += frame.samples / frame.rate
             yield frame
-    if seconds < (stated := _stated_seconds(container)) - _SLACK_SECONDS:
-        raise AudioError(f"truncated or corrupt: only {seconds:.1f} s of {stated:.1f} s can be decoded")
+    if seconds < (stated := _stated_seconds(container)) - SLACK_SECONDS:
+        raise cut_short(f"only {seconds:.1f} s of {stated:.1f} s can be decoded")
 
 
 def _stated_seconds(container: InputContainer) -> float:
@@ -66,7 +66,7 @@ def _stated_seconds(container: InputContainer) -> float:
     stream = container.streams.audio[0]
     seconds = (stream.duration or 0) * float(stream.time_base or 0)
     match container.format.name.split(",")[0]:
-        case "flac" | "mov" | "ogg":
+        case "aiff" | "au" | "flac" | "mov" | "ogg":
             return seconds
         case "mp3" if seconds * (stream.bit_rate or 0) / 8 > 1.01 * (container.size or 0):
             return seconds  # more than the file could hold, so not a guess from its size

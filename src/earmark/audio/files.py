@@ -1,7 +1,6 @@
 """Finding and reading audio files. Their content decides how they are read, never their name."""
 
 import os
-import re
 import stat
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
@@ -10,20 +9,16 @@ from typing import BinaryIO
 import numpy as np
 import soundfile
 
-from earmark.audio.convert import PIECE_VALUES, AudioError, Samples, mono_blocks
+from earmark.audio.convert import PIECE_VALUES, AudioError, Pcm, Samples, mono_blocks
+from earmark.audio.headers import Form, cut_short, form_of
 from earmark.errors import blame
+from earmark.progress import followed
 
 AUDIO_SUFFIXES = frozenset(
     {".aac", ".aif", ".aifc", ".aiff", ".amr", ".au", ".caf", ".flac", ".m4a", ".m4b", ".mka", ".mp3"}
     | {".oga", ".ogg", ".opus", ".rf64", ".w64", ".wav", ".wave", ".wma"}
     | {".3gp", ".avi", ".flv", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".ogv", ".webm", ".wmv"}
 )
-
-# libsndfile is the quickest for uncompressed WAV. It gets nothing else: its MP3 decoder writes to stderr.
-_PLAIN_WAV = re.compile(rb"(RIFF|RF64)....WAVE.*?fmt ....(\x01\x00|\x03\x00|\xfe\xff)", re.DOTALL)
-_TRAILER = re.compile(rb"\0?([A-Za-z_][A-Za-z\d ]{3}|ID3|TAG)")  # a chunk's name, or a tagger's mark
-_PADDING = 4096  # bytes that may follow the sound, to fill a sector
-_MOST_CHUNKS = 32  # before the sound
 
 
 def find_files(paths: Iterable[Path], suffixes: Collection[str] = AUDIO_SUFFIXES) -> list[Path]:
@@ -77,50 +72,38 @@ def read_blocks(path: Path, rate: int) -> Iterator[Samples]:
             raise AudioError("empty file")
         # Opened by descriptor, the file has no name that a library could take for a format or a URL.
         with os.fdopen(os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0)), "rb", buffering=0) as file:
-            plain = bool(_PLAIN_WAV.match(file.read(4096)))
-            whole = plain and not _outruns_its_header(file, status.st_size)
-            file.seek(0)
-            if whole and (wav := _open_wav(file.fileno())) is not None:
-                with wav:
-                    yield from _wav_blocks(wav, rate)
-            else:
-                from earmark.audio.ffmpeg import decode_blocks  # slow to import
-
-                file.seek(0)
-                yield from decode_blocks(file, rate, unfinished_wav=plain)
+            blocks = _decode(file, form_of(file, status.st_size), rate)
+            yield from followed(blocks, path.name, lambda: file.tell() / status.st_size)
 
 
-def _outruns_its_header(file: BinaryIO, size: int) -> bool:
-    """A recorder that died may have last written the length long before its last samples."""
+def _decode(file: BinaryIO, form: Form, rate: int) -> Iterator[Samples]:
     file.seek(0)
-    if file.read(12)[:4] != b"RIFF":
-        return False
-    for _ in range(_MOST_CHUNKS):
-        head = file.read(8)
-        length = int.from_bytes(head[4:], "little")
-        if head[:4] == b"data":
-            return size - file.seek(length, os.SEEK_CUR) > _PADDING and not _TRAILER.match(file.read(5))
-        file.seek(length + length % 2, os.SEEK_CUR)
-    return False
+    if form is Form.PLAIN and (sound := _open_plain(file.fileno())) is not None:
+        with sound:
+            yield from mono_blocks(_pieces(sound), sound.samplerate, sound.channels, rate)
+    else:
+        from earmark.audio.ffmpeg import decode_blocks  # slow to import
+
+        file.seek(0)
+        yield from decode_blocks(file, rate, unfinished_wav=form is Form.UNFINISHED_WAV)
 
 
-def _open_wav(descriptor: int) -> soundfile.SoundFile | None:
-    """Return None for a WAV that is better left to FFmpeg, such as one whose length was never written."""
+def _open_plain(descriptor: int) -> soundfile.SoundFile | None:
+    """Return None for a file that is better left to FFmpeg."""
     try:
-        wav = soundfile.SoundFile(os.dup(descriptor))  # libsndfile closes it, even on failure
+        return soundfile.SoundFile(os.dup(descriptor))  # libsndfile closes it, even on failure
     except soundfile.LibsndfileError:
         return None
-    if wav.frames:
-        return wav
-    wav.close()
-    return None
 
 
-def _wav_blocks(wav: soundfile.SoundFile, rate: int) -> Iterator[Samples]:
-    dtype = "int16" if wav.subtype == "PCM_16" else "float32"  # NumPy converts faster than libsndfile
-    step = PIECE_VALUES // wav.channels
-    pcm = (wav.read(step, dtype, always_2d=True) for _ in range(0, wav.frames, step))
-    try:
-        yield from mono_blocks(pcm, wav.samplerate, wav.channels, rate)
-    except soundfile.LibsndfileError as error:
-        raise AudioError("cannot be read to its end") from error
+def _pieces(sound: soundfile.SoundFile) -> Iterator[Pcm]:
+    dtype = "int16" if sound.subtype == "PCM_16" else "float32"  # NumPy converts faster than libsndfile
+    step, rate = PIECE_VALUES // sound.channels, sound.samplerate
+    for start in range(0, sound.frames, step):
+        try:
+            piece = sound.read(step, dtype, always_2d=True)
+        except soundfile.LibsndfileError:
+            piece = ()
+        if len(piece) < min(step, sound.frames - start):
+            raise cut_short(f"not all of its {sound.frames / rate:.1f} s can be decoded")
+        yield piece
