@@ -136,7 +136,7 @@ def test_a_running_gateway_leaves_no_original_in_its_files_unless_told_to(tmp_pa
         store, key = gateway.store, enrol(gateway.store, "hall")
         for _ in range(3):  # enough to fill several pages
             gateway.submit(sealed(key, home_packets(), now_ms() - 60_000)).result()
-        material = Material(store, load_model().sensor_half_id, [key.sensor], keep_speech=keep)
+        material = Material(store, load_model(), [key.sensor], keep_speech=keep)
         assert bool(material.streams(100, days=1)) == keep
         monkeypatch.setattr(service, "now_ms", lambda: now_ms() + 2 * HOLD_MS)
         eventually(lambda: keep or not rows(store, schema.originals))
@@ -168,7 +168,9 @@ def test_on_postgresql_originals_reach_no_log_and_their_file_is_replaced(postgre
         ask("pg_switch_wal()")
         bench.send(sealed(key, [packet]), now_ms=LATER_MS)
         log = ask("pg_read_binary_file('pg_wal/' || pg_walfile_name(pg_current_wal_lsn()))")
-        assert speech.blur(packet, SETTINGS).payload[:20] in log and packet.payload[110:130] not in log
+        blurred = speech.blur(packet, SETTINGS).payload
+        assert blurred[:12] in log or blurred[12:24] in log  # a page may end within one
+        assert packet.payload[110:130] not in log
         file = ask("pg_relation_filepath('originals')")
         erase_originals(store, LATER_MS + HOLD_MS + 1)
         assert not ask(f"(pg_stat_file('{file}', true)).size")

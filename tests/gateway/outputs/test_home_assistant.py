@@ -2,12 +2,15 @@ import json
 import re
 
 import pytest
+import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
 from parts.house import detected
 from parts.programs import eventually
+from parts.strange import warbles
 
 from earmark import load_model
+from earmark.cli import main
 from earmark.gateway.outputs.discovery import slug
 from earmark.gateway.outputs.home_assistant import HomeAssistant
 from earmark.gateway.store import sensors
@@ -117,3 +120,19 @@ def test_events_wait_for_a_broker_that_restarts(house, home, mosquitto, soundsca
 def test_each_label_has_its_own_plain_slug(labels):
     slugs = {slug(label) for label in labels}
     assert len(slugs) == len(labels) and all(re.fullmatch(r"[a-z0-9_-]{1,64}", each) for each in slugs)
+
+
+def test_a_class_taught_to_a_running_gateway_gets_an_entity_and_loses_it_on_rollback(house, home, tmp_path):
+    def entity():
+        return json.loads(home.payloads(CONFIG)[-1])["components"].get(f"sound_{slug(label)}")
+
+    label, data = "Bird {{1/0}} +/#", ["--data", str(tmp_path / "data")]
+    for seed in range(4):
+        soundfile.write(tmp_path / f"{seed}.wav", warbles(1, seed), 16000)
+    assert main(["teach", label, *(str(tmp_path / f"{seed}.wav") for seed in range(3)), *data]) == 0
+    house.hear(tmp_path / "3.wav")
+    topic = eventually(entity)["state_topic"]
+    eventually(lambda: "ON" in home.payloads(topic))
+    eventually(lambda: label in [json.loads(each)["event_type"] for each in home.payloads(EVENT)])
+    assert main(["versions", "rollback", *data]) == 0
+    eventually(lambda: entity() == {"platform": "binary_sensor"})

@@ -3,7 +3,8 @@
 import re
 
 import pytest
-from parts.programs import program
+from parts.programs import eventually, program
+from parts.strange import warble_packets
 from playwright.sync_api import expect, sync_playwright
 
 from earmark.gateway.pipeline.intake import Health
@@ -12,8 +13,15 @@ from earmark.gateway.store.sensors import rename, set_room
 from earmark.link.wire import Envelope, now_ms
 
 QUIET = ("background-networking", "component-update", "sync", "quic", "gpu")
-VIEWS = {"Live": "Timeline", "History": "Events by day", "Sensors": "Refused packets", "Classes": "Classes"}
+VIEWS = {
+    "Live": "Timeline",
+    "History": "Events by day",
+    "Sensors": "Refused packets",
+    "Classes": "Classes",
+    "Learn": "Versions",
+}
 MARKUP = "<img src=x onerror=alert(1)>" + "W" * 36
+JOB_MS = 120_000
 
 expect.set_options(timeout=30_000)
 
@@ -175,6 +183,57 @@ def test_on_a_small_dark_phone_names_stay_text_and_everything_fits_and_has_a_nam
         controls = "button|link|checkbox|slider|combobox|textbox|searchbox"
         assert not re.search(rf'- ({controls})(?! ")', page.locator("body").aria_snapshot()), view
     expect(page.locator("body")).to_have_css("background-color", "rgb(13, 17, 23)")
+
+
+def test_a_sound_from_the_queue_is_played_judged_and_picked(page, site):
+    site.hear()
+    first = site.get("queue")[0]
+    show(page, site, "Learn")
+    row, path = page.locator(".queue li").first, f"{first['kind']}/{first['id']}"
+    spy = "function () { window.played = this.buffer.duration }"
+    page.evaluate(f"void (AudioBufferSourceNode.prototype.start = {spy})")
+    row.get_by_role("button", name="Play").click()
+    assert eventually(lambda: page.evaluate("window.played")) > 0.4
+    row.get_by_label("What it really was").select_option("cat")
+    expect(button(row, "Wrong")).to_have_attribute("aria-pressed", "true")
+    expect(page.get_by_text("1 verdict so far")).to_be_visible()
+    assert site.get(path)["truth"] == "cat"
+    button(row, "New sound").click()
+    page.get_by_label("Name of the new sound").fill("=1+1")
+    button(page, "Teach").click()
+    expect(page.locator(".news .failed")).to_contain_text("must start with a letter or digit", timeout=JOB_MS)
+    expect(page.locator(".picked li")).to_have_count(1)
+
+
+def test_a_recurring_sound_is_found_named_heard_and_rolled_back(page, site):
+    name = "Bird <img src=x onerror=alert(1)> & {{1/0}} #"
+    site.packets = warble_packets(6)
+    site.hear()
+    show(page, site, "Learn")
+    button(page, "Search").click()
+    expect(page.locator(".clusters li")).to_contain_text("6 times · Hall", timeout=JOB_MS)
+    assert site.api.get("/api/clusters/1/examples/0/audio").content.startswith(b"RIFF")
+    page.get_by_label("Name of Sound 1").fill(name)
+    page.keyboard.press("Enter")
+    newest = page.locator(".versions li").first
+    expect(newest).to_contain_text(f"Taught {name} from 6 sounds", timeout=JOB_MS)
+    expect(newest).to_contain_text("In service for the whole home")
+    expect(newest).to_contain_text("→")
+    expect(page.locator(".clusters li")).to_have_count(0, timeout=JOB_MS)
+
+    site.packets = warble_packets(2, seed=1)
+    site.hear(site.hob)
+    assert len(site.get("events", label=name)["events"]) == 2
+    for view in VIEWS.keys() - {"Sensors"}:
+        show(page, site, view)
+        expect(page.locator("main")).to_contain_text(name)
+        expect(page.locator("main img")).to_have_count(0)
+    show(page, site, "Learn")
+    page.get_by_role("button", name="Roll back").click()
+    expect(page.locator(".versions li", has_text="Shipped model")).to_contain_text("In service")
+    assert name not in [each["label"] for each in site.get("classes")]
+    newest.get_by_role("button", name="Use").click()
+    expect(newest).to_contain_text("In service")
 
 
 def test_trouble_is_shown_and_clears_by_itself(page, site, monkeypatch):

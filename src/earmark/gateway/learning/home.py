@@ -59,8 +59,10 @@ class Home:
             in (Scope(each.sensor_half, each.room), self._serving.scope_of(each.sensor_half, each.room))
         ]
         version = self._serving[self._serving.scope_of(*scope)].version
-        material = Material(self.store, scope.half, sensors, keep_speech=self._keep_speech)
-        return Place(scope, version, stored_model(self.store, version), material)
+        model = stored_model(self.store, version)
+        return Place(
+            scope, version, model, Material(self.store, model, sensors, keep_speech=self._keep_speech)
+        )
 
     def served(self) -> list[Scope]:
         """Those whose version some sensor uses."""

@@ -97,7 +97,7 @@ class Jobs:
     def _watch(self, task: Task, process: subprocess.Popen[str], order: str) -> None:
         output, errors = process.communicate(order)
         if process.returncode == 0:
-            succeeded, report = json.loads(output)
+            succeeded, report = json.loads(output.splitlines()[-1])
             log.info("%s: %s", task, " ".join(report))
         else:
             succeeded, report = (

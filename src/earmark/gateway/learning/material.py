@@ -7,6 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from earmark.bundle import Model
 from earmark.gateway.store.database import Store
 from earmark.gateway.store.events import LONGEST_MS, SOUNDS, Span, packets_behind
 from earmark.gateway.store.retention import DAY_MS
@@ -14,26 +15,27 @@ from earmark.gateway.store.schema import boots, models, originals, packets
 from earmark.learning.material import RUN, Correction, Excerpt, Stream
 from earmark.sensor.packet import Packet
 
-SAMPLED_FROM = 200_000  # the latest packets
-MAX_VERDICTS = 500  # the latest, of events and of near misses
+SPREAD = 100  # a sample is drawn from the latest packets, at most this many times its size
+MAX_VERDICTS = 1000
 
 
 class Material:
-    """Of some sensors, and one sensor half."""
+    """What some sensors have sent that a model can read."""
 
-    def __init__(self, store: Store, half: int, sensors: Collection[int], *, keep_speech: bool) -> None:
-        self._store, self.sensors = store, list(sensors)
+    def __init__(self, store: Store, model: Model, sensors: Collection[int], *, keep_speech: bool) -> None:
+        self._store, self._sensors = store, list(sensors)
+        self._look_back = model.manifest.look_back
         original = sa.select(originals.c.packet).where(originals.c.id == packets.c.id).scalar_subquery()
         clear = sa.case((~packets.c.blurred, packets.c.packet), else_=original if keep_speech else None)
-        versions = sa.select(models.c.id).where(models.c.sensor_half == half)
+        versions = sa.select(models.c.id).where(models.c.sensor_half == model.sensor_half_id)
         self._packets = sa.select(clear).where(packets.c.model_id.in_(versions), clear.is_not(None))
 
     def streams(self, most: int, *, days: float) -> list[Stream]:
         """About `most` packets, spread over the `days` up to the newest."""
-        theirs = packets.c.boot_id.in_(sa.select(boots.c.id).where(boots.c.sensor_id.in_(self.sensors)))
+        theirs = packets.c.boot_id.in_(sa.select(boots.c.id).where(boots.c.sensor_id.in_(self._sensors)))
         latest = self._packets.with_only_columns(packets.c.id, packets.c.stored_ms).where(theirs)
         with self._store.read() as db:
-            found = db.execute(latest.order_by(packets.c.stored_ms.desc()).limit(SAMPLED_FROM)).all()
+            found = db.execute(latest.order_by(packets.c.stored_ms.desc()).limit(SPREAD * most)).all()
             ids = sorted(id for id, stored_ms in found if stored_ms >= found[0].stored_ms - days * DAY_MS)
             runs = [ids[at : at + RUN] for at in range(0, len(ids), RUN)]
             chosen = list(chain(*random.Random(0).sample(runs, min(len(runs), most // RUN))))
@@ -51,28 +53,27 @@ class Material:
             return None
         onset_ms = max(sound.onset_uptime_ms, own[0].uptime_ms)
         offset_ms = min(sound.offset_uptime_ms, sound.onset_uptime_ms + LONGEST_MS, own[-1].end_ms)
-        return Excerpt(found, onset_ms / 1000, offset_ms / 1000)
+        return Excerpt(found[-len(own) - self._look_back :], onset_ms / 1000, offset_ms / 1000)
 
     def excerpts(self, sounds: Iterable[Span | sa.Row[Any]]) -> list[Excerpt]:
         return list(dict.fromkeys(filter(None, map(self.excerpt, sounds))))
 
-    def labelled(self) -> list[sa.Row[Any]]:
+    def labelled(self, most: int = MAX_VERDICTS) -> list[sa.Row[Any]]:
+        """The latest events and near misses with a verdict, oldest first."""
+        rows: list[sa.Row[Any]] = []
         with self._store.read() as db:
-            return [
-                row
-                for table in SOUNDS.values()
-                for row in db.execute(
-                    sa.select(table)
-                    .where(table.c.truth.is_not(None), (table.c.sensor_id + 0).in_(self.sensors))
-                    .order_by(table.c.onset_ms.desc())
-                    .limit(MAX_VERDICTS)
-                )
-            ]
+            for table in SOUNDS.values():
+                judged = sa.select(table).where(table.c.truth.is_not(None), self.heard(table))
+                rows += db.execute(judged.order_by(table.c.onset_ms.desc()).limit(most))
+        return sorted(rows, key=lambda row: row.onset_ms)[-most:]
 
-    def corrections(self, labels: Collection[str]) -> list[Correction]:
+    def corrections(self, labels: Collection[str], most: int = MAX_VERDICTS) -> list[Correction]:
         """Those that a model with these classes can use."""
         return [
             Correction(excerpt, row.label if row.label in labels else None, row.truth or None)
-            for row in self.labelled()
+            for row in self.labelled(most)
             if (not row.truth or row.truth in labels) and (excerpt := self.excerpt(row))
         ]
+
+    def heard(self, table: sa.Table) -> sa.ColumnElement[bool]:
+        return (table.c.sensor_id + 0).in_(self._sensors)  # so that planners follow the index of time

@@ -15,6 +15,7 @@ from earmark.learning.material import Excerpt
 from earmark.learning.queue import most_useful
 
 CONSIDERED = {"events": 100, "near-misses": 40}  # the latest, shared between the places
+ANSWERS = 100  # the latest verdicts, whose like is not asked about again
 SEARCHED, DAYS = 4000, 30.0  # packets at most, and the time that they are drawn from
 EXAMPLES = 12  # of a cluster
 
@@ -24,30 +25,29 @@ Question = tuple[str, sa.Row[Any]]  # the kind of sound, and its row
 def queue(home: Home, count: int) -> list[Question]:
     """The most useful first, with the places taking turns."""
     scopes = home.served()
-    ranked = [_ranked(home, home.place(scope), count, places=len(scopes)) for scope in scopes]
-    return list(filter(None, chain(*zip_longest(*ranked))))[:count]
+    return _in_turn(*(_ranked(home, home.place(scope), places=len(scopes)) for scope in scopes))[:count]
 
 
-def _ranked(home: Home, place: Place, count: int, *, places: int) -> list[Question]:
+def _ranked(home: Home, place: Place, *, places: int) -> list[Question]:
+    """Every near miss is doubtful, and they would crowd out the events. So they get each third place."""
     found: list[Question] = []
     with home.store.read() as db:
         for kind, table in SOUNDS.items():
-            fresh = named(table).where(
-                table.c.truth.is_(None), (table.c.sensor_id + 0).in_(place.material.sensors)
-            )
+            fresh = named(table).where(table.c.truth.is_(None), place.material.heard(table))
             fresh = fresh.where(table.c.missed == sa.true()) if "missed" in table.c else fresh
             fresh = fresh.where(table.c.label != speech.LABEL).order_by(table.c.onset_ms.desc())
             found += [(kind, row) for row in db.execute(fresh.limit(max(10, CONSIDERED[kind] // places)))]
     usable = {
-        (excerpt, row.label): (kind, row)
-        for kind, row in found
-        if row.label in place.model.labels and (excerpt := place.material.excerpt(row))
+        (excerpt, row.label): (kind, row) for kind, row in found if (excerpt := place.material.excerpt(row))
     }
-    if not usable:
-        return []
-    sounds = list(usable)
-    best = most_useful(place.model, sounds, place.material.corrections(place.model.labels), count)
-    return [usable[sounds[at]] for at in best]
+    sounds, answered = list(usable), place.material.corrections(place.model.labels, ANSWERS)
+    best = [usable[sounds[at]] for at in most_useful(place.model, sounds, answered, len(sounds))]
+    events, misses = ([question for question in best if question[0] == kind] for kind in SOUNDS)
+    return _in_turn(events[::2], events[1::2], misses)
+
+
+def _in_turn(*queues: list[Question]) -> list[Question]:
+    return list(filter(None, chain(*zip_longest(*queues))))
 
 
 def find_clusters(home: Home) -> int:

@@ -9,6 +9,7 @@ const DOING = {
   adapt: "Adapting to the stored packets…", correct: "Learning from your verdicts…",
   teach: "Learning the new sound…", discover: "Looking for recurring sounds…",
 };
+let dismissed = "";
 
 export async function learnView() {
   const news = h("div.news", { ariaLive: "polite" }), content = h("div.stack");
@@ -26,7 +27,10 @@ export async function learnView() {
 
   function showJob() {
     const { job } = learning, lines = busy() ? [DOING[job.task]] : job?.report ?? [];
-    update(news, h(`div.card.${job?.state ?? "idle"}`, null, lines.map((line) => h("p", null, line[0].toUpperCase() + line.slice(1)))));
+    if (busy()) dismissed = "";
+    const text = lines.map((line) => h("p", null, line[0].toUpperCase() + line.slice(1)));
+    const close = h("button", { onclick: () => showJob((dismissed = learning.job.report.join())) }, "Dismiss");
+    update(news, h(`div.card.${lines.join() === dismissed ? "idle" : job?.state ?? "idle"}`, null, h("div", null, text), !busy() && close));
     content.querySelectorAll("button.job").forEach((button) => (button.disabled = busy()));
   }
 

@@ -9,7 +9,7 @@ import { duration, moment, place, plural } from "./words.js";
 const PLAYED = 3; // of a cluster's examples
 
 function nameForm(jobs, ariaLabel, teach) {
-  const name = h("input", { required: true, maxLength: 64, placeholder: "Its name, such as doorbell", ariaLabel });
+  const name = h("input", { required: true, maxLength: 64, placeholder: "Its name", ariaLabel });
   const onsubmit = (event) => {
     event.preventDefault();
     teach(name.value);

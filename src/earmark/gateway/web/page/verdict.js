@@ -19,7 +19,7 @@ export function verdictButtons(sound, onChanged) {
   function draw() {
     const toggle = (text, pressed, onclick) => h("button", { ariaPressed: pressed, "data-key": `${path} ${text}`, onclick }, text);
     const judge = (text, pressed, truth) => toggle(text, pressed, () => save(pressed ? null : truth));
-    const others = [["", "Another class…"], ...classOptions().filter(([label]) => label !== sound.label)];
+    const others = [["", "Other class"], ...classOptions().filter(([label]) => label !== sound.label)];
     const other = select("What it really was", others, save, sound.truth ?? "");
     other.dataset.key = `${path} other`;
     fill(row, judge("Right", sound.truth === sound.label, sound.label),
