@@ -15,6 +15,7 @@ from earmark.data import synthetic
 from earmark.data.plan import plan
 from earmark.events import Event
 from earmark.learning.memory import Memory
+from earmark.training import loop, run, start
 from earmark.training.ancestry import Ancestry
 from earmark.training.feed import best_labelled, feed
 from earmark.training.held_back import held_back
@@ -79,6 +80,24 @@ def test_a_sound_that_the_parent_knows_by_another_name_is_not_rehearsed_against_
     assert "'piezo' is much like 'alarm'" in note
     alarms = rehearsal.memory.classes[..., model.labels.index("alarm")].any((1, 2))
     assert alarms.any() and (rehearsal.negative(rehearsal.memory)[:, 0].numpy() == ~alarms).all()
+
+
+def test_a_stopped_fine_tuning_resumes_to_the_same_weights(trained, model, tmp_path, monkeypatch):
+    recipe = replace(load_recipe(str(trained[0] / "quick.toml"), base="own"), steps=2, scenes=2)
+    monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(start, "FEWEST_REMEMBERED", 16)
+    monkeypatch.setattr(run, "finish", lambda system, *_: system.state_dict())
+    loss = Rehearsal.loss
+
+    def train(name, steps):
+        budget = iter(range(steps))
+        monkeypatch.setattr(Rehearsal, "loss", lambda *given: (next(budget), loss(*given))[1])
+        folders, parent = [trained[0] / "sounds"], start.Start(Ancestry(model))
+        return run.train(recipe, folders, tmp_path / name, device=CPU, start=parent)
+
+    with pytest.raises(StopIteration):
+        train("stopped.model", 1)
+    torch.testing.assert_close(train("stopped.model", 1), train("whole.model", 2), rtol=0, atol=0)
 
 
 def test_label_tracks_are_cut_mixed_and_held_back(tmp_path):

@@ -13,6 +13,7 @@ from earmark.data.corpus import Clip, Sounds
 
 OVERSAMPLING = 2  # so that reading between samples by straight lines is clean
 ANCHORS = 16
+STEADY_SECONDS = 4
 
 DISTRACTOR_SHARE = 0.28  # of the foreground
 MACHINE_SHARE = 0.04  # backgrounds that switch on and off, so that an onset alone is no event
@@ -47,10 +48,12 @@ class Bank:
         names = [clip.category for clip in clips]
         self.categories = tensor([sounds.categories.index(name) for name in names])
         self.foreground_odds, self.background_odds = (tensor(o, torch.float32) for o in _odds(names, sounds))
-        far_off = {name for label in sounds.far_off for name in sounds.classes[label]}
-        self.far_off_odds = (
-            self.foreground_odds * tensor([name in far_off for name in names]) if far_off else None
-        )
+        named = {name for label in sounds.far_off or sounds.classes for name in sounds.classes[label]}
+        far_off = [
+            name in named and (bool(sounds.far_off) or active.sum() >= STEADY_SECONDS * TICKS_PER_SECOND)
+            for name, active in zip(names, actives, strict=True)
+        ]
+        self.far_off_odds = self.foreground_odds * tensor(far_off) if any(far_off) else None
         self.class_of_category = tensor(sounds.class_of_category, torch.float32)
 
     def read(self, clips: Tensor, seconds: Tensor) -> Tensor:

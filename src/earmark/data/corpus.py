@@ -18,6 +18,7 @@ from earmark.data.layouts import Recording, read_corpus
 from earmark.errors import EarmarkError
 from earmark.settings import require
 
+WARPED = "synthetic:warped"  # made from the classes' clips
 SHORTEST_SECONDS = 0.001
 PIECE_SECONDS = 10
 PAUSE_DB = 20  # below the loudest piece of its file
@@ -32,7 +33,9 @@ class Sounds:
     backgrounds: tuple[str, ...] = ("synthetic:noise", "synthetic:hum")
     folds: tuple[int, ...] = ()  # or else all
     distractors: tuple[str, ...] = ()  # come and go like events, and must raise none
-    far_off: tuple[str, ...] = ()  # classes that count as background when they are faint and never stop
+    far_off: tuple[
+        str, ...
+    ] = ()  # classes that are background when faint and endless; or else any steady clip
     weights: dict[str, float] = field(default_factory=dict)  # classes to draw more or less often than 1
     synthetic_clips: int = 100  # variants of each synthetic category
     noisy: bool = False  # the noise of a clip's room may be nearly as loud as its sound
@@ -78,7 +81,7 @@ def wanted(recordings: Iterable[Recording], sounds: Sounds) -> list[Recording]:
 
 
 def require_categories(recordings: Iterable[Recording], sounds: Sounds, corpora: Sequence[Path]) -> None:
-    found = {tag for recording in recordings for tag in recording.tags or ()} | synthetic.SOUNDS.keys()
+    found = {tag for recording in recordings for tag in recording.tags or ()} | {*synthetic.SOUNDS, WARPED}
     if missing := [category for category in sounds.categories if category not in found]:
         folds = f" in folds {list(sounds.folds)}" if sounds.folds else ""
         raise EarmarkError(f"{', '.join(map(str, corpora))}: no clip of {', '.join(missing)}{folds}")

@@ -108,23 +108,36 @@ def hum(rng: Generator) -> Wave:
     return _tone(pitch, _timbre(rng, rng.choice([1, 3, 8, 30, 120]))) + hiss
 
 
+def _wander(rng: Generator, fewest: int, most: int, size: int = len(TIME)) -> Wave:
+    """Straight lines between some random points."""
+    count = int(_log_uniform(rng, fewest, most))
+    return np.interp(np.linspace(0, count, size), np.arange(count + 1), rng.normal(size=count + 1))
+
+
+def _resonating(rng: Generator, wave: Wave) -> Wave:
+    spectrum = np.fft.rfft(wave)
+    pitch = (np.log1p(np.linspace(0, 80, len(spectrum))) / np.log(81) * 999).astype(int)
+    return np.fft.irfft(spectrum * (10 ** (rng.uniform(0.2, 0.8) * _wander(rng, 3, 60, 1000)))[pitch])
+
+
+def room(rng: Generator) -> Wave:
+    """Machines and weather: a rumble that swells, a hum, and now and then something faint."""
+    swelling = _resonating(rng, noise(rng)) * 10 ** (rng.uniform(0, 0.25) * _wander(rng, 2, 60))
+    parts = zip((swelling, hum(rng), anything(rng)), (1, 0.03, 0.05), strict=True)
+    return np.asarray(sum(part / part.std() * _log_uniform(rng, least, 1) for part, least in parts))
+
+
 def anything(rng: Generator) -> Wave:
     """Noise or a gliding tone, through random resonances, in a random rhythm. It stands for the unknown."""
 
-    def wander(count: int, size: int = len(TIME)) -> Wave:
-        return np.interp(np.linspace(0, count, size), np.arange(count + 1), rng.normal(size=count + 1))
-
     wave = rng.normal(size=len(TIME))
     if rng.random() < 0.5:
-        octaves = _log_uniform(rng, 0.005, 0.5) * wander(int(_log_uniform(rng, 2, 100)))
+        octaves = _log_uniform(rng, 0.005, 0.5) * _wander(rng, 2, 100)
         tone = _tone(_log_uniform(rng, 80, 3000) * 2 ** octaves.clip(-1, 1), _timbre(rng, 20))
         wave = tone + wave * _log_uniform(rng, 0.003, 1)
-    spectrum = np.fft.rfft(wave)
-    pitch = (np.log1p(np.linspace(0, 80, len(spectrum))) / np.log(81) * 999).astype(int)
-    gains = 10 ** (rng.uniform(0.2, 0.8) * wander(int(_log_uniform(rng, 3, 60)), 1000))
-    wave = np.fft.irfft(spectrum * gains[pitch])
+    wave = _resonating(rng, wave)
     if rng.random() < 0.6:
-        return np.asarray(wave * 10 ** (rng.uniform(0.1, 0.9) * wander(int(_log_uniform(rng, 3, 100)))))
+        return np.asarray(wave * 10 ** (rng.uniform(0.1, 0.9) * _wander(rng, 3, 100)))
     onsets = np.sort([0, *rng.uniform(0, SECONDS, int(_log_uniform(rng, 1, 40)))])
     latest = np.searchsorted(onsets, TIME, "right") - 1
     decay = np.exp((onsets[latest] - TIME) * _log_uniform(rng, 3, 150))
@@ -133,5 +146,5 @@ def anything(rng: Generator) -> Wave:
 
 SOUNDS: dict[str, Callable[[Generator], Wave]] = {
     f"synthetic:{make.__name__}": make
-    for make in (smoke_alarm, co_alarm, beeper, siren, knock, music, noise, hum, anything)
+    for make in (smoke_alarm, co_alarm, beeper, siren, knock, music, noise, hum, room, anything)
 }

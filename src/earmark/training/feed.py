@@ -13,6 +13,7 @@ from earmark.data.excerpts import Excerpts
 from earmark.data.layouts import Recording
 from earmark.data.mixing import Mixer, Scenes, joined
 from earmark.data.plan import Plan
+from earmark.data.warping import warp
 from earmark.training.recipe import Recipe
 from earmark.training.remembering import SCENES
 
@@ -38,8 +39,9 @@ def feed(
     draws: list[Draw] = []
     recordings = plan.recordings
     if any(category in mixable for group in sounds.classes.values() for category in group):
-        clips = read_clips(plan.clips, sounds, rate=rate, seed=recipe.seed)
-        bank = Bank([*clips, *events, *backgrounds], sounds, rate=sensor.rate, device=device)
+        clips = read_clips(plan.clips, sounds, rate=rate, seed=recipe.seed) + events
+        clips += warp(clips, sounds, rate=rate, seed=recipe.seed)
+        bank = Bank([*clips, *backgrounds], sounds, rate=sensor.rate, device=device)
         draws.append(Mixer(bank, sensor, recipe.variety, steps_per_window=steps, windows=windows))
     else:  # the clips hold no class, so they serve as they are
         recordings = recordings + [Recording(path, path.name, path.name, ()) for _, path in plan.clips]

@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import torch
 
 from earmark.bundle import Model
 from earmark.evaluation import Report
+from earmark.learning.memory import Memory
 from earmark.training import experiment
 from earmark.training.export import export
 from earmark.training.feed import Draw, best_labelled, sample_size
@@ -40,7 +42,15 @@ def finish(system: System, draw: Draw, rehearsal: Rehearsal | None, held: HeldBa
     model = remember(model, best_labelled(draw), torch.tensor(recipe.sounds.class_of_category), scenes=scenes)
     model = rehearsal.bequeath(model) if rehearsal else model
     if benchmark.files or benchmark.quiet:
-        others = rehearsal.unlike(held=True) if rehearsal else None
-        model, judgement = judge(model, held, others, false_per_hour=recipe.false_per_hour)
+        others = rehearsal.unlike(held=True) if rehearsal else _classless(model) if recipe.held_back else None
+        model, judgement = judge(
+            model, held, others, unheard=bool(rehearsal), false_per_hour=recipe.false_per_hour
+        )
     model.save(out)
     return Outcome(model, judgement)
+
+
+def _classless(model: Model) -> Memory:
+    """Held-back clips hold nothing to stay quiet on, so new mixes of the other sounds stand in."""
+    memory = Memory.of(model)
+    return memory[np.flatnonzero(~memory.classes.any((1, 2, 3)))]

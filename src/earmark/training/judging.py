@@ -30,9 +30,12 @@ class Judgement:
 
 
 def judge(
-    model: Model, held: HeldBack, others: Memory | None, *, false_per_hour: float
+    model: Model, held: HeldBack, others: Memory | None, *, unheard: bool, false_per_hour: float
 ) -> tuple[Model, Judgement]:
-    """`others` are scenes of other sounds. The rate holds for the unheard backgrounds, and for all."""
+    """`others` are scenes of other sounds, which are scored only if they are `unheard`.
+
+    The rate holds in the backgrounds that training never heard, and also in all of them together.
+    """
     truth, labels = held.benchmark.truth, model.labels
     heard = dict(zip(truth, hear(model, list(held.benchmark.files.values())), strict=True))
     quiet, familiar = hear(model, held.benchmark.quiet), hear(model, held.familiar)
@@ -63,7 +66,7 @@ def judge(
     found = {name: file.events(model) for name, file in heard.items()}
     counts = confusion(held.asked, found, labels)
     answers = np.where((peaks >= chosen).any(1), (peaks * (peaks >= chosen)).argmax(1), len(labels))
-    counts[-1] += np.bincount(answers, minlength=len(labels) + 1)
+    counts[-1] += np.bincount(answers, minlength=len(labels) + 1) * unheard
     false = Counter(event.label for file in quiet for event in file.events(model))
     f1 = metrics.segment_f1(truth, found), metrics.hit_f1(truth, found)
     return model, Judgement(*f1, counts, false, _hours(quiet))

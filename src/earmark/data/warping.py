@@ -1,0 +1,26 @@
+"""Real sounds that are none of the classes, from the classes' own clips: far faster or slower than life."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from earmark.data.corpus import PIECE_SECONDS, WARPED, Clip, Sounds, audible_pieces
+
+OCTAVES = (1.2, 2.4)  # well beyond what the mixer does to a sound that keeps its class
+
+
+def warp(clips: Sequence[Clip], sounds: Sounds, *, rate: int, seed: int) -> list[Clip]:
+    classes = {category for group in sounds.classes.values() for category in group}
+    sources, rng, warped = (
+        [c.samples for c in clips if c.category in classes],
+        np.random.default_rng(seed),
+        [],
+    )
+    for _ in range(sounds.synthetic_clips if WARPED in sounds.categories else 0):
+        samples = sources[rng.integers(len(sources))]
+        samples = samples[:: rng.choice([1, -1])]
+        samples = samples[max(0, int(abs(samples).argmax()) - rate // 2) :]
+        times = np.arange(0, len(samples), 2 ** (rng.uniform(*OCTAVES) * rng.choice([1, -1])))
+        wave = np.interp(times[: PIECE_SECONDS * rate // 2], np.arange(len(samples)), samples)
+        warped += [Clip(WARPED, piece) for piece in audible_pieces([wave.astype(np.float32)], rate)]
+    return warped
