@@ -41,7 +41,7 @@ def test_the_command_makes_a_model_that_detects(corpus, tmp_path, capsys):
     assert (model.labels, model.manifest.licences) == (["Whistle", "knock"], ("our own",))
     assert detect(corpus / "audio/1000.wav", model=model, thresholds={"knock": 1e-9})[0].label == "knock"
     assert logging.getLogger("earmark").isEnabledFor(logging.WARNING)
-    assert Memory.of(model).class_of_category.shape == (5, 2)  # and no inherited ones
+    assert Memory.of(model).class_of_category.shape == (6, 2)  # and no inherited ones
     assert b"site-packages" not in model.trunk + model.context
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a.confusion.png", "a.model", "held"]
 

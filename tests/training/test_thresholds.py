@@ -44,3 +44,11 @@ def test_a_rate_of_false_events_is_met_even_by_sure_ones():
         return truth, [event for event in false if event.score >= trial]
 
     assert choose(["hen"], truth, events_at, quiet_hours=100, false_per_hour=0.01)["hen"] >= 0.99
+
+
+def test_a_few_easy_clips_do_not_lift_a_threshold_to_the_top():
+    truth, others = {"clip": [Event(0, 2, "hen")]}, np.array([[0.5, 0.5], [0.998, 0.998]] + [[0, 0]] * 200)
+    chosen = choose(
+        ["hen", "owl"], truth, lambda _: (truth, []), quiet_hours=0, false_per_hour=1, others=others
+    )
+    assert max(chosen.values()) < 0.7

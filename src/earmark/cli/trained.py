@@ -60,11 +60,9 @@ def _table(model: Model, judgement: Judgement) -> list[str]:
 
 def _remarks(model: Model, judgement: Judgement, false_per_hour: float) -> list[str]:
     counts, hours = judgement.confusion, judgement.quiet_hours
-    lines = ["The thresholds were chosen on the same sound, so expect a little less elsewhere."]
+    lines = ["The thresholds were chosen on this same sound, so expect a little worse elsewhere."]
     if unscored := [label for label, row in zip(model.labels, counts, strict=False) if not row.any()]:
-        lines.append(
-            f"Nothing of {', '.join(unscored)} was held back: a class needs two separate recordings."
-        )
+        lines.append(f"Nothing of {', '.join(unscored)} was held back: that takes two separate recordings.")
     if others := counts[-1].sum():
         lines.append(f"Other sounds raised an event in {others - counts[-1, -1]} of {others} recordings.")
     elif not hours:

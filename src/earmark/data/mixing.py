@@ -9,9 +9,10 @@ import torch
 from torch import Tensor
 
 from earmark.data.bank import ANCHORS, Bank
-from earmark.settings import SensorSettings
+from earmark.settings import SensorSettings, require
 
 WINDOWS = 3  # in a scene, unless the mixer is told otherwise
+LOUDEST_DB = 32  # above the background
 ECHO_SECONDS = 0.69
 RIPPLES = 12  # cosines over log frequency, in a random frequency response
 LABEL_POINTS = 4  # looks at the activity in each step
@@ -23,10 +24,14 @@ class Variety:
 
     sources: float = 2.0  # in the foreground of an average scene
     speed_octaves: float = 0.3  # twice this at the most, and seldom
+    faintest_db: float = 2.0  # above the background
     colour_db: float = 7.0
     far_off: float = 0.0  # the share of scenes whose background holds a far-off class
     alone: float = 0.0  # the share of scenes that are one clip, much as it was recorded
     wobble: float = 0.12  # of the speed, in some sources: read speech is flatter than talk
+
+    def __post_init__(self) -> None:
+        require(self.faintest_db <= LOUDEST_DB, f"faintest_db must be at most {LOUDEST_DB}")
 
 
 class Scenes(NamedTuple):
@@ -128,7 +133,7 @@ class Mixer:
         depth = self._uniform(count, -1, 1) * self._variety.wobble * self._chance(count, 0.3) / pace
         wobbled = since + depth * torch.sin(pace * since)
         spectra = self._coloured(bank.read(clips, skipped + wobbled * speed) * gate)
-        spectra *= decibels(self._uniform(count, 2, 32))
+        spectra *= decibels(self._uniform(count, self._variety.faintest_db, LOUDEST_DB))
         mixed = spectra.new_zeros(scenes, spectra.shape[1])
         torch.view_as_real(mixed).index_add_(0, scene, torch.view_as_real(spectra))
 

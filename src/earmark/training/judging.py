@@ -48,12 +48,7 @@ def judge(
             return {name: file.events(model, trial) for name, file in heard.items()}, list(false)
 
         limits = thresholds.choose(
-            labels,
-            truth,
-            events_at,
-            quiet_hours=_hours(calm),
-            false_per_hour=false_per_hour,
-            others=peaks if any(truth.values()) else None,  # alone, they would only ever push upwards
+            labels, truth, events_at, quiet_hours=_hours(calm), false_per_hour=false_per_hour, others=peaks
         )
         return list(limits.values())
 

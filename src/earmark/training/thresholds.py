@@ -16,6 +16,7 @@ GRID = np.array([*np.linspace(0.2, 0.96, 39).round(2), 0.98, 0.99, 0.997, 0.999]
 SMOOTHING = 0.06  # a class has few recordings, so a narrow peak in its curve is luck
 POOLING = 2.0  # for the same reason, how much the curve of all classes counts in each one's
 FALSE_EVENT_COST = 0.004  # in F1, for each false event an hour in the quiet recordings
+FEW, ENOUGH = 3, 10  # recordings of a class
 OTHER_SOUND_COST = 2.5  # in F1, if every scene of other sounds raised the class
 
 
@@ -33,6 +34,11 @@ def choose(
     `others` is (scenes, classes): the highest scores in scenes of other sounds.
     """
     f1, false = np.zeros((2, len(GRID), len(labels)))
+    # A few recordings that all score high do not show that the next one will.
+    files = np.array(
+        [sum(any(e.label == label for e in events) for events in truth.values()) for label in labels]
+    )
+    f1 -= GRID[:, None] ** 4 * (1 / (files.clip(FEW, ENOUGH) + 1) - 1 / (ENOUGH + 1))
     if others is not None and len(others):
         f1 -= OTHER_SOUND_COST * (others >= GRID[:, None, None]).mean(1)
     for row, threshold in enumerate(GRID.tolist()):
