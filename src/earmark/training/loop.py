@@ -1,5 +1,6 @@
 """The training loop: seeded step by step, so that a run that is stopped resumes to the same result."""
 
+import io
 import json
 import pickle
 import time
@@ -82,8 +83,9 @@ def fit(
             progress.update()
             if not rank and (step + 1 == recipe.steps or time.monotonic() - saved_at >= CHECKPOINT_SECONDS):
                 state = {"net": net.state_dict(), "optimiser": optimiser.state_dict()}
-                with replacing(checkpoint) as file:
-                    torch.save({"recipe": identity, "steps": step + 1, **state}, file)
+                torch.save({"recipe": identity, "steps": step + 1, **state}, content := io.BytesIO())
+                with replacing(checkpoint) as file:  # torch would not say that the disk is full
+                    file.write(content.getbuffer())
                 saved_at = time.monotonic()
     net.eval()
 
