@@ -6,7 +6,7 @@ from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 
 import numpy as np
-from learning_homes import RATE, RESERVED, Library, episode, new_sound
+from learning_homes import HOMES, RATE, RESERVED, Library, episode, new_sound, soundscape
 
 from earmark import Event, Packet, Sensor, audio
 from earmark.data.labels import read_labels
@@ -33,6 +33,39 @@ class Material:
 
     def new_sounds(self, fold: int) -> list[Take]:
         return self._kept(f"new-{fold}", (("", *new_sound(self.library, fold, n)) for n in range(200)))
+
+    def recurring(self, name: str) -> list[Take]:
+        """One recording of each reserved category, heard 16 times in a home's living room."""
+        home, rng = HOMES[name], np.random.default_rng(list(HOMES).index(name))
+        own = [
+            (label, rng.choice([path for _, path in self.library.clips(label, (4,))])) for label in RESERVED
+        ]
+        room = home.rooms["living"]
+        beds = [
+            path
+            for each in room.backgrounds
+            if each not in RESERVED
+            for _, path in self.library.clips(each, (4,))
+        ]
+        sounds = (
+            ("living", *soundscape(room, home.microphone, rng.choice(beds), [each], rng)) for each in own * 16
+        )
+        return self._kept(f"{name}-recurring", sounds)
+
+    def noise(self, kind: str) -> list[Take]:
+        """A week of it: hiss of any colour and level, or a faulty microphone's crackle and hum."""
+        rng, size = np.random.default_rng(0), 10 * RATE
+
+        def wave() -> np.ndarray:
+            colour = np.arange(1, size // 2 + 2) ** -rng.uniform(0, 1)
+            noise = np.fft.irfft(np.fft.rfft(rng.standard_normal(size)) * colour)
+            noise /= noise.std()
+            if kind == "crackle":
+                noise *= np.repeat(10 ** rng.uniform(-2, 0, 100), size // 100)
+                noise += 0.1 * np.sign(np.sin(np.arange(size) * 2 * np.pi * 50 / RATE))
+            return (noise * 10 ** rng.uniform(-3.3, -1)).clip(-1, 1).astype(np.float32)
+
+        return self._kept(kind, (("", wave(), []) for _ in range(7 * EPISODES_A_DAY)))
 
     def clips(self, fold: int) -> list[Take]:
         """The reserved categories' clips as they are. Each is one event."""

@@ -12,6 +12,7 @@ from earmark import load_model
 from earmark.data.bank import OVERSAMPLING, Bank
 from earmark.data.corpus import load_clips
 from earmark.data.mixing import Mixer
+from earmark.learning.recall import surveyed
 from earmark.nets.context import STEPS
 from earmark.training.recipe import load_recipe
 from earmark.training.remembering import remember
@@ -25,6 +26,5 @@ if __name__ == "__main__":
         [*map(Path, corpora)], recipe.sounds, rate=sensor.rate * OVERSAMPLING, seed=recipe.seed
     )
     bank = Bank(clips, recipe.sounds, rate=sensor.rate, device=torch.device("cpu"))
-    remember(model, Mixer(bank, sensor, recipe.variety, steps_per_window=STEPS), bank.class_of_category).save(
-        path
-    )
+    mixer = Mixer(bank, sensor, recipe.variety, steps_per_window=STEPS)
+    surveyed(remember(model, mixer, bank.class_of_category)).save(path)

@@ -16,9 +16,9 @@ def detect(model: Model, take: Take) -> list[Event]:
     return detector.push(take.packets) + detector.flush()
 
 
-def score(model: Model, takes: Sequence[Take], found: Sequence[list[Event]] = ()) -> dict[str, float]:
-    """A false event is one whose class is nowhere in its ten seconds."""
-    found = found or [detect(model, take) for take in takes]
+def score(model: Model, takes: Sequence[Take]) -> dict[str, float]:
+    """A false event is one whose class is nowhere in its ten seconds. Empty ones may hold a distractor."""
+    found = [detect(model, take) for take in takes]
     truth, named = (
         {str(n): take.events for n, take in enumerate(takes)},
         {str(n): e for n, e in enumerate(found)},
@@ -28,10 +28,12 @@ def score(model: Model, takes: Sequence[Take], found: Sequence[list[Event]] = ()
         for take, events in zip(takes, found, strict=True)
         for event in events
     )
+    empty = [len(events) for take, events in zip(takes, found, strict=True) if not take.events]
     return {
         "segment_f1": round(fmean(metrics.segment_f1(truth, named).values()), 4),
         "hit_f1": round(fmean(metrics.hit_f1(truth, named).values()), 4),
         "false_per_hour": round(false * 3600 / SECONDS / len(takes), 1),
+        "false_per_empty_hour": round(fmean(empty or [0]) * 3600 / SECONDS, 1),
     }
 
 
@@ -51,7 +53,9 @@ def answer(take: Take, event: Event) -> Correction:
     )
 
 
-def ask(model: Model, takes: Sequence[Take], count: int) -> list[Correction]:
+def ask(
+    model: Model, takes: Sequence[Take], count: int, given: Sequence[Correction] = ()
+) -> list[Correction]:
     events = [(take, event) for take in takes for event in detect(model, take)]
-    order = most_useful(model, [(excerpt(*pair), pair[1].label) for pair in events], count=count)
+    order = most_useful(model, [(excerpt(*pair), pair[1].label) for pair in events], given, count)
     return [answer(*events[at]) for at in order]

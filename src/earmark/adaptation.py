@@ -26,7 +26,7 @@ class Adaptation:
     @classmethod
     def none(cls, *, bands: int, width: int, thresholds: Floats) -> Self:
         shapes = (bands + 1, 0), (0, bands), (0,), (width + 1, 0), (1, len(thresholds))
-        return cls(*(np.zeros(shape, np.float32) for shape in shapes), thresholds)
+        return cls(*[*(np.zeros(shape, np.float32) for shape in shapes), thresholds])
 
     def require_fit(self, *, bands: int, width: int, classes: int) -> None:
         count, hidden = self.evidence.size, self.inner.shape[-1]

@@ -54,11 +54,17 @@ class Model:
     context: bytes = field(repr=False)  # ONNX
     trainable: bytes = field(repr=False)  # safetensors of the torch modules
     memory: bytes = field(default=b"", repr=False)  # labelled packets like those that it was trained on
+    whitening: Floats | None = field(
+        default=None, repr=False
+    )  # (width + 1, width), of the memory's embeddings
     adaptation: Adaptation | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         require(self.head.shape[1:] == (len(self.labels),), "the head's weights do not fit the labels")
         require(bool(np.isfinite(self.head).all()), "the head's weights are NaN or infinite")
+        if self.whitening is not None:
+            fits = self.whitening.shape == (len(self.head), len(self.head) - 1)
+            require(fits and bool(np.isfinite(self.whitening).all()), "the whitening is damaged")
         self.learned.require_fit(
             bands=self.manifest.sensor.bands, width=len(self.head) - 1, classes=len(self.labels)
         )
@@ -105,20 +111,21 @@ class Model:
         return _digest(self.trunk, self.context, self.head.tobytes(), thresholds, self._adaptation_bytes())
 
     def _adaptation_bytes(self) -> bytes:
-        if not self.adaptation:
-            return b""
-        return safetensors.numpy.save({k: np.ascontiguousarray(v) for k, v in vars(self.adaptation).items()})
+        return _tensors(vars(self.adaptation)) if self.adaptation else b""
 
     def save(self, path: str | os.PathLike[str]) -> None:
         members = {
             "selector.safetensors": safetensors.numpy.save(
                 {k: v.astype("i1") for k, v in self.selector.items()}
             ),
-            "head.safetensors": safetensors.numpy.save({"head": np.ascontiguousarray(self.head)}),
+            "head.safetensors": _tensors({"head": self.head}),
             "trunk.onnx": self.trunk,
             "context.onnx": self.context,
             "trainable.safetensors": self.trainable,
             "memory.safetensors": self.memory,
+            "whitening.safetensors": b""
+            if self.whitening is None
+            else _tensors({"whitening": self.whitening}),
             "adaptation.safetensors": self._adaptation_bytes(),
         }
         write_archive(Path(path), "events", asdict(self.manifest), members)
@@ -162,7 +169,7 @@ def read_model(file: BinaryIO) -> Model:
     """Raises ValueError for anything else."""
     with open_archive(file, "events") as (fields, read):
         selector = safetensors.numpy.load(read("selector.safetensors"))
-        adaptation = read("adaptation.safetensors", b"")
+        whitening, adaptation = (read(f"{name}.safetensors", b"") for name in ("whitening", "adaptation"))
         return Model(
             parse(Manifest, fields),
             {name: weights.astype(np.float32) for name, weights in selector.items()},
@@ -171,8 +178,13 @@ def read_model(file: BinaryIO) -> Model:
             read("context.onnx"),
             read("trainable.safetensors"),
             read("memory.safetensors", b""),
+            safetensors.numpy.load(whitening)["whitening"] if whitening else None,
             Adaptation(**safetensors.numpy.load(adaptation)) if adaptation else None,
         )
+
+
+def _tensors(arrays: dict[str, Floats]) -> bytes:
+    return safetensors.numpy.save({name: np.ascontiguousarray(array) for name, array in arrays.items()})
 
 
 def _digest(*parts: bytes) -> int:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from earmark.cli.common import needing_torch
 from earmark.cli.learning import add_target, check_out, on_gateway, save, starting_model
-from earmark.errors import EarmarkError
+from earmark.errors import EarmarkError, printable
 
 if TYPE_CHECKING:
     from earmark.bundle import Model
@@ -68,18 +68,12 @@ def run(arguments: Namespace) -> int:
         )
     parts = [*files.increments(streams.values(), arguments.increment)]
     for number, part in enumerate(parts, 1):
-        candidate = learn(model, part, corrections)
-        verdict = checks.check(model, candidate, part, corrections)
-        taken = verdict.passed or arguments.force
-        changes = "; ".join(f"{name} {old:.3g} to {new:.3g}" for name, (old, new) in verdict.scores.items())
-        print(
-            f"increment {number} of {len(parts)}",
-            "taken:" if taken else "refused:",
-            f"{changes}.",
-            *verdict.faults,
-            file=sys.stderr,
-        )
-        model = candidate if taken else model
+        candidate, outcome = learn(model, part, corrections), "too few sounds to learn from"
+        if candidate is not model:
+            verdict = checks.check(model, candidate, part, corrections)
+            model = candidate if verdict.passed or arguments.force else model
+            outcome = f"{'taken' if model is candidate else 'refused'}: {verdict}"
+        print(printable(f"increment {number} of {len(parts)}, {outcome}"), file=sys.stderr)
     if model is first:
         raise EarmarkError(f"{arguments.out}: not written, as nothing was learned that passed the checks")
     save(model, arguments.out)

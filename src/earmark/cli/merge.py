@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from earmark.cli.common import needing_torch
 from earmark.cli.learning import check_out, save
 
 
@@ -13,8 +14,14 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     from earmark import load_model
-    from earmark.learning.merging import merge
+    from earmark.learning.merging import merge, require_kin
 
     check_out(arguments.out, arguments.models)
-    save(merge([load_model(source) for source in arguments.models]), arguments.out)
+    models = [load_model(source) for source in arguments.models]
+    require_kin(models)
+    if len({model.trunk for model in models}) > 1:
+        with needing_torch("merging what the published method has adapted"):
+            from earmark.training.continual import on_mean_networks
+        models = on_mean_networks(models)
+    save(merge(models), arguments.out)
     return 0

@@ -78,6 +78,11 @@ def logistic(logits: Floats) -> Floats:
     return np.asarray(0.5 + 0.5 * np.tanh(logits / 2))  # which cannot overflow
 
 
+def logit(scores: Floats) -> Floats:
+    scores = scores.clip(1e-6, 1 - 1e-6)
+    return np.asarray(np.log(scores / (1 - scores)))
+
+
 @lru_cache(maxsize=8)
 def networks_of(model: Model) -> Networks:
     return Networks(model)

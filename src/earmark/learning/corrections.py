@@ -1,64 +1,92 @@
-"""What a person's judgements teach, and how far a model agrees with them."""
+"""What a person's judgements teach, how far a model agrees with them, and whether they can be believed."""
 
 from collections.abc import Sequence
+from typing import Self
 
 import numpy as np
 
 from earmark.arrays import Floats
 from earmark.bundle import Model
-from earmark.detector.networks import networks_of
+from earmark.detector.networks import logit
+from earmark.learning.excerpts import MOST, Excerpts, audible
 from earmark.learning.fitting import Lesson
+from earmark.learning.likeness import directions
 from earmark.learning.material import Correction
-from earmark.learning.windows import Windows
+from earmark.learning.memory import Flags
 
-MOST = 1000  # the latest ones count
-LONGEST = 8  # packets of an event
-HALF_WEIGHT_AT = 50  # corrections
-PRIOR = 3  # events of each class that are taken to bear out its threshold
-USUAL_PRECISION = 0.6
-LEVERAGE = 0.8  # the share by which a threshold falls, for each unit of precision above the usual
+WEIGHT = 0.25  # of many corrections, beside 1 for the unlabelled packets
+HALF_WEIGHT_AT = 10  # corrections
+USUAL_PRECISION = 0.55
+PRIOR = 2  # events of each class that are taken to have that precision
+TRUST = 2.5  # logits in this home, for each unit of precision above the usual
+THRESHOLD_SHARE = 0.15  # of that, which goes into the thresholds
+ALIKE = 0.4  # from where on a judgement begins to hold for another sound
+SPREAD = 2.0  # what a judgement counts for an identical sound, beside 1 for the model's own view
+SURE = 2.0  # logits over the threshold
+RECENT = 50  # judgements, which must be credible on their own too
+
+
+def is_sure(scores: Floats, thresholds: Floats) -> Flags:
+    return logit(scores) - logit(thresholds) > SURE
 
 
 class Judged:
-    """Corrections as a model hears them. Classes that it does not have are passed over."""
+    """Corrections as a model hears them."""
 
-    def __init__(self, model: Model, corrections: Sequence[Correction]) -> None:
-        known = {*model.labels, None}
-        usable = [each for each in corrections if each.truth in known and {each.said, each.truth} != {None}]
-        usable = [each for each in usable if Windows.of([each.excerpt.packets[:LONGEST]], model)][-MOST:]
-        self.said = np.array([[each.said == label for label in model.labels] for each in usable], bool)
-        self.truth = np.array([[each.truth == label for label in model.labels] for each in usable], bool)
-        if usable:
-            windows = Windows.of([each.excerpt.packets[:LONGEST] for each in usable], model)
-            self.embeddings, self._owners = windows.embeddings(model), windows.streams
-            self._inside = windows.inside([each.excerpt for each in usable], model, self.embeddings.shape[1])
+    def __init__(self, corrections: Sequence[Correction], model: Model) -> None:
+        self.said = np.array([[each.said == label for label in model.labels] for each in corrections])
+        self.truth = np.array([[each.truth == label for label in model.labels] for each in corrections])
+        self.named = self.said | self.truth
+        self.excerpts = Excerpts([each.excerpt for each in corrections], model)
 
-    def __len__(self) -> int:
-        return len(self.said)
-
-    def scores(self, model: Model) -> Floats:
-        """(corrections, classes): the highest within each event."""
-        best = np.zeros(self.said.shape, np.float32)
-        scores = networks_of(model).scores(self.embeddings) * self._inside[..., None]
-        np.maximum.at(best, self._owners, scores.max(1))
-        return best
+    @classmethod
+    def of(cls, corrections: Sequence[Correction], model: Model) -> Self | None:
+        """Those that name a class of the model, if there are any."""
+        usable = [
+            each
+            for each in corrections
+            if (each.truth or each.said) in model.labels and audible(each.excerpt, model)
+        ]
+        return cls(usable[-MOST:], model) if usable else None
 
     def agreement(self, model: Model) -> float:
         """The share of the judgements that it bears out: a class that is there, and one that is not."""
-        raised = self.scores(model) >= model.thresholds
-        return float((raised == self.truth)[self.said | self.truth].mean())
+        return float(((self.excerpts.scores(model) >= model.thresholds) == self.truth)[self.named].mean())
 
-    def lesson(self) -> Lesson:
+    def overruled(self, model: Model) -> int:
+        """How many sure events they overrule, if that is too many to believe; otherwise 0.
+
+        About a tenth of a model's mistakes are sure ones, but over half of the events that it gets right.
+        Any one or two classes may be sure and wrong in some home.
+        """
+        trained = model.unadapted
+        sure = self.said & is_sure(self.excerpts.scores(trained), trained.thresholds)
+        for rows in (slice(None), slice(-RECENT, None)):
+            denied = (self.said & ~self.truth)[rows]
+            by_class = (denied & sure[rows]).sum(0)
+            if (by_class > 0).sum() > 2 and by_class.sum() >= max(
+                4, 0.4 * sure[rows].sum(), denied.sum() / 6
+            ):
+                return int(by_class.sum())
+        return 0
+
+    @property
+    def trust(self) -> Floats:
+        """In logits: more for a class that is mostly right, and less for one that is mostly wrong."""
+        precision = (self.truth.sum(0) + PRIOR * USUAL_PRECISION) / (self.named.sum(0) + PRIOR)
+        return np.asarray(TRUST * (precision - USUAL_PRECISION), np.float32)
+
+    def spread(self, targets: Floats, embeddings: Floats, model: Model) -> Floats:
+        """Each judgement also holds for the sounds that are like its own."""
+        corrected, judged = targets.copy(), self.excerpts.directions().T
+        for window, steps in zip(corrected, directions(embeddings, model), strict=True):
+            weights = SPREAD * ((steps @ judged - ALIKE).clip(0) / (1 - ALIKE)) ** 2
+            window[:] = (window + weights @ self.truth) / (1 + weights @ self.named)
+        return corrected
+
+    def lesson(self, weight: float = WEIGHT) -> Lesson:
         """A long event counts for no more than a short one."""
-        owners = self._owners[np.nonzero(self._inside)[0]]
-        weights = len(owners) / np.bincount(owners)[owners] / (len(self) + HALF_WEIGHT_AT)
-        counted = (self.said | self.truth)[owners] * weights[:, None]
-        return Lesson.of(self.embeddings[self._inside], self.truth[owners], counted)
-
-    def thresholds(self, model: Model) -> Floats:
-        """Lower for a class that is mostly right, and higher for one that is mostly wrong."""
-        right, judged = self.truth.sum(0), (self.said | self.truth).sum(0)
-        precision = (right + PRIOR * USUAL_PRECISION) / (judged + PRIOR)
-        before = model.learned.thresholds
-        moved = before * (1 - LEVERAGE * (precision - USUAL_PRECISION))
-        return np.asarray(np.minimum(moved, (1 + before) / 2), np.float32)
+        owners, count = self.excerpts.owners, len(self.said)
+        weights = weight * len(owners) / np.bincount(owners)[owners] / (count + HALF_WEIGHT_AT)
+        steps = self.excerpts.embeddings[self.excerpts.inside]
+        return Lesson.of(steps, self.truth[owners], self.named[owners] * weights[:, None])

@@ -27,7 +27,7 @@ def discover(model: Model, streams: Sequence[Stream]) -> list[list[Excerpt]]:
         return []
     embeddings = windows.embeddings(model)
     active = _stands_out(windows, model, embeddings.shape[1])
-    active &= (networks_of(model).scores(embeddings) < model.thresholds).all((1, 2))[:, None]
+    active &= (networks_of(model).scores(embeddings) / model.thresholds).max((1, 2))[:, None] < 1
 
     # An occasion is a run of such windows, and its excerpt is the window in which most is heard.
     occasions: list[list[int]] = []
@@ -37,7 +37,8 @@ def discover(model: Model, streams: Sequence[Stream]) -> list[list[Excerpt]]:
         else:
             occasions.append([at])
     fullest = [max(run, key=lambda at: active[at].sum()) for run in occasions]
-    points = directions(model, embeddings[fullest], active[fullest], np.arange(len(fullest)), len(fullest))
+    sums = np.einsum("ws,wsd->wd", active[fullest], embeddings[fullest])
+    points = directions(sums / active[fullest].sum(1)[:, None], model)
     return [
         [_excerpt(windows, fullest[at], active, model) for at in members] for members in _clusters(points)
     ]

@@ -54,11 +54,10 @@ def _example(source: Source, rate: int | None, model: Model) -> Example:
             packets = tuple(islice(sounds_in(path, model), most + 1))
             require(len(packets) <= most, too_long)
             return from_excerpts([Excerpt(packets, 0, np.inf)], model)[0]
-        blocks = (
-            audio.read_blocks(path, sensor.rate)
-            if path
-            else audio.array_blocks(source, rate or sensor.rate, sensor.rate)
-        )
+        if isinstance(source, str | os.PathLike):
+            blocks = audio.read_blocks(Path(source), sensor.rate)
+        else:
+            blocks = audio.array_blocks(source, sensor.rate if rate is None else rate, sensor.rate)
         taken, left = [np.zeros(0, np.float32)], LONGEST_SECONDS * sensor.rate
         for block in blocks:
             taken.append(block)

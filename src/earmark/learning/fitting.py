@@ -7,14 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from earmark.adaptation import affine
-from earmark.arrays import Floats
+from earmark.arrays import Array, Floats
 from earmark.bundle import Model
 from earmark.detector.networks import logistic
-from earmark.learning.recall import recall
+from earmark.learning.recall import whitening
 
 HIDDEN = 128
 STEPS = 300
-BATCH = 256  # steps of sound from each lesson
+BATCH = 192  # steps of sound from each lesson
 LEARNING_RATE = 0.01
 DECAY = 0.003
 
@@ -31,40 +31,52 @@ class Lesson(NamedTuple):
         return cls(*(np.asarray(array, np.float32).reshape(-1, array.shape[-1]) for array in arrays))
 
 
-def fit(model: Model, lessons: Sequence[Lesson], *, share: float = 1.0) -> Model:
-    """Goes that `share` of the way from the present weights to those that fit the lessons."""
-    learned, rng = model.learned, np.random.default_rng(0)
-    lessons = [lesson for lesson in lessons if len(lesson.embeddings)]
-    whitening = recall(model.unadapted).whitening  # steps go much further in that space
-    basis = np.column_stack([whitening, np.arange(len(whitening)) == len(whitening) - 1]).astype(np.float32)
-    if learned.inner.size:
-        start = [np.linalg.solve(basis, learned.inner), learned.outer]
-    else:
-        inner = rng.normal(0, len(basis) ** -0.5, (len(basis), HIDDEN)).astype(np.float32)
-        start = [inner, np.pad(learned.outer, ((HIDDEN, 0), (0, 0)))]
+def with_hidden_layer(model: Model) -> Model:
+    """One that has none gets one that changes nothing yet."""
+    if (learned := model.learned).inner.size:
+        return model
+    basis = _basis(model)
+    inner = basis @ np.random.default_rng(0).normal(0, len(basis) ** -0.5, (len(basis), HIDDEN)).astype(
+        np.float32
+    )
+    return replace(
+        model, adaptation=replace(learned, inner=inner, outer=np.pad(learned.outer, ((HIDDEN, 0), (0, 0))))
+    )
+
+
+def fit(model: Model, lessons: Sequence[Lesson]) -> Model:
+    """Weights decay towards those that it starts with, so what the lessons do not touch stays."""
+    learned, basis, rng = model.learned, _basis(model), np.random.default_rng(0)
+    lessons = [lesson for lesson in lessons if len(lesson.targets)]
+    start = [np.linalg.solve(basis, learned.inner), learned.outer]
     inner, outer = weights = [array.copy() for array in start]
     means, squares = [0 * array for array in start], [0 * array for array in start]
     for step in range(1, STEPS + 1):
         drawn = ((lesson, rng.integers(len(lesson.targets), size=BATCH)) for lesson in lessons)
         parts = zip(*([array[rows] for array in lesson] for lesson, rows in drawn), strict=True)
         embeddings, targets, counted = map(np.concatenate, parts)
-        white = affine(embeddings, whitening)
+        white = affine(embeddings, basis[:, :-1])
         hidden = affine(white, inner).clip(0)
         errors = (
             (logistic(affine(embeddings, model.head) + affine(hidden, outer)) - targets) * counted / BATCH
         )
         gradients = (
-            _gradient(white, errors @ outer[:-1].T * (hidden > 0), DECAY / 10 * inner),
-            _gradient(hidden, errors, DECAY * outer),
+            _gradient(white, errors @ outer[:-1].T * (hidden > 0), DECAY / 10 * (inner - start[0])),
+            _gradient(hidden, errors, DECAY * (outer - start[1])),
         )
         pace = LEARNING_RATE * (1 - step / STEPS) * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
         for array, gradient, mean, square in zip(weights, gradients, means, squares, strict=True):
             mean += 0.1 * (gradient - mean)
             square += 0.01 * (gradient**2 - square)
             array -= pace * mean / (np.sqrt(square) + 1e-6)
-    inner, outer = (old + share * (new - old) for old, new in zip(start, weights, strict=True))
     return replace(model, adaptation=replace(learned, inner=basis @ inner, outer=outer))
 
 
-def _gradient(inputs: Floats, errors: Floats, decay: Floats) -> Floats:
+def _basis(model: Model) -> Floats:
+    """Whitening as a square matrix, which keeps the bias. Adam's steps go much further in that space."""
+    white = whitening(model)
+    return np.column_stack([white, np.arange(len(white)) == len(white) - 1]).astype(np.float32)
+
+
+def _gradient(inputs: Floats, errors: Floats, decay: Array) -> Floats:
     return np.vstack([inputs.T @ errors + decay[:-1], errors.sum(0)])

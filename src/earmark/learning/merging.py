@@ -8,28 +8,36 @@ import numpy as np
 from earmark.adaptation import Adaptation
 from earmark.arrays import Floats
 from earmark.bundle import Model
+from earmark.data.labels import letters
 from earmark.errors import EarmarkError
 from earmark.learning import microphones
 
 MOST_HIDDEN = 1024
 
 
+def require_kin(models: Sequence[Model]) -> None:
+    """Weights mean the same only in models that descend from one trained model."""
+    first = models[0]
+    for model in models:
+        if (model.sensor_half_id, model.memory) != (first.sensor_half_id, first.memory):
+            raise EarmarkError(
+                f"{model.manifest.name}: comes from another trained model than {first.manifest.name}"
+            )
+
+
 def merge(models: Sequence[Model]) -> Model:
     """It has all their microphones and classes. A logit is the mean over the models that have the class."""
     first = models[0]
-    for model in models[1:]:
-        if (model.sensor_half_id, model.trunk, model.context) != (
-            first.sensor_half_id,
-            first.trunk,
-            first.context,
-        ):
-            raise EarmarkError(
-                f"{model.manifest.name}: its networks differ from those of {first.manifest.name}; "
-                "only models that were taught or adapted by the default method from one trained model merge"
-            )
-    labels = list(dict.fromkeys(label for model in models for label in model.labels))
+    require_kin(models)
+    if any(model.trunk != first.trunk for model in models):
+        raise EarmarkError(
+            f"{first.manifest.name}: the others' networks differ; `earmark merge` averages those first"
+        )
+    by_letters = {letters(label): label for model in reversed(models) for label in model.labels}
+    labels = list(dict.fromkeys(by_letters[letters(label)] for model in models for label in model.labels))
     places = [
-        np.array([[own == label for label in labels] for own in model.labels], np.float32) for model in models
+        np.array([[letters(own) == letters(label) for label in labels] for own in model.labels], np.float32)
+        for model in models
     ]
     shares = [place / sum(each.sum(0) for each in places) for place in places]  # (its classes, all classes)
 

@@ -1,5 +1,6 @@
 """Measures a microphone without labels: how known sounds come through it, beside how training had them."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 
@@ -8,13 +9,16 @@ import numpy as np
 from earmark.adaptation import Adaptation, spectra
 from earmark.arrays import Floats
 from earmark.bundle import Model
+from earmark.detector.networks import networks_of
 from earmark.features import UNITS_PER_DB
+from earmark.learning.material import Stream
 from earmark.learning.memory import Flags
 from earmark.learning.recall import Recall, recall
 from earmark.learning.windows import Windows
 
 MOST = 16  # microphones in a model
 FEWEST_SOUNDS = 8
+FEWEST_CLASSES = 3  # or the gap may be that of one dog or one kettle
 PRIOR_SOUNDS = 4  # which say that the microphone is a good one
 REMEMBERED_SOUNDS = 400  # beyond which old evidence fades
 SOUNDS_PER_CLASS = 20  # beyond which a class counts no more, as one home's dog is not all dogs
@@ -24,15 +28,26 @@ STEEPNESS = 4.0  # logits for each standard deviation of the home's windows
 RECOGNISED = 0.97  # of the microphone's own windows
 
 
-def measure(model: Model, windows: Windows, scores: Floats) -> Adaptation:
-    """Refines the microphone that these windows resemble, or adds one. They are from one sensor."""
-    learned, levels, known = model.learned, windows.levels(model), recall(model.unadapted)
-    usual = _usual_shapes(known)
-    shapes = _shapes(levels, (scores >= model.thresholds)[..., : len(usual)])
-    found = [at for at, own in enumerate(shapes) if len(own) and usual[at] is not None]
+def measured(model: Model, streams: Sequence[Stream]) -> Model:
+    """Each sensor apart. A new microphone is measured twice, as more is recognised the second time."""
+    for sensor in sorted({stream[0].sensor for stream in streams}):
+        windows = Windows.of((stream for stream in streams if stream[0].sensor == sensor), model)
+        levels = windows.levels(model)
+        for _ in range(1 if model.learned.shares(levels).sum(1).mean() >= 0.5 else 2):
+            raised = networks_of(model).scores(windows.embeddings(model)) >= model.thresholds
+            if learned := _refined(model, levels, raised):
+                model = replace(model, adaptation=learned)
+    return model
+
+
+def _refined(model: Model, levels: Floats, raised: Flags) -> Adaptation | None:
+    """The microphone that these windows resemble, or a new one. None if too few sounds were recognised."""
+    learned, known = model.learned, recall(model.unadapted)
+    usual, shapes = _usual_shapes(known), _shapes(levels, raised)
+    found = [at for at in usual if len(shapes[at])]
     counts = np.array([min(len(shapes[at]), SOUNDS_PER_CLASS) for at in found])
-    if (count := counts.sum()) < FEWEST_SOUNDS:
-        return learned
+    if (count := counts.sum()) < FEWEST_SOUNDS or len(found) < FEWEST_CLASSES:
+        return None
     gaps = [usual[at] - np.median(shapes[at], 0) for at in found]
     gap = np.average(gaps, 0, counts**0.7).clip(-LARGEST_DB * UNITS_PER_DB, LARGEST_DB * UNITS_PER_DB)
 
@@ -89,12 +104,13 @@ def _shapes(levels: Floats, active: Flags) -> list[Floats]:
 
 
 @lru_cache(maxsize=2)
-def _usual_shapes(known: Recall) -> list[Floats | None]:
+def _usual_shapes(known: Recall) -> dict[int, Floats]:
     levels = known.windows.levels(known.model)
     eighths = levels.reshape(len(known.memory), -1, 8, levels.shape[2] // 8).mean((1, 3))
     treble = (eighths[:, 7] - eighths[:, 5])[known.windows.streams]
     bright = treble >= np.quantile(treble, DULL_SHARE)
-    return [np.median(own, 0) if len(own) else None for own in _shapes(levels[bright], known.classes[bright])]
+    shapes = _shapes(levels[bright], known.classes[bright])
+    return {at: np.median(own, 0) for at, own in enumerate(shapes) if len(own)}
 
 
 def _signature(levels: Floats, known: Recall) -> Floats:

@@ -19,6 +19,7 @@ SPEED_OCTAVES = 0.3
 SHIFT_BANDS = 3.0
 COLOUR_DB = 4.0
 OVER_BACKGROUND_DB = (3, 30)
+FAINTEST_BED = 1e-7  # or a sound over digital silence would be silent too
 
 
 def send(scenes: Floats, model: Model) -> Windows:
@@ -43,9 +44,11 @@ def mix(examples: Sequence[Example], beds: Floats, rng: Generator) -> tuple[Floa
         loud = np.flatnonzero(on)
         first = max(0, rng.choice(loud[loud <= max(loud[0], loud[-1] - length)]) - 2)
         power, on = power[first:][:length], on[first:][:length]
-        at = rng.integers(len(scene) - len(on) + 1)
+        at = int(rng.integers(len(scene) - len(on) + 1))
         gain = (
-            np.median(scene.sum(1)) / power[on].sum(1).mean() * 10 ** (rng.uniform(*OVER_BACKGROUND_DB) / 10)
+            max(np.median(scene.sum(1)), FAINTEST_BED)
+            / power[on].sum(1).mean()
+            * 10 ** (rng.uniform(*OVER_BACKGROUND_DB) / 10)
         )
         scene[at:] += gain * _in_a_room(np.pad(power, ((0, len(scene) - at - len(on)), (0, 0))), rng)
         scene /= max(1, scene.max() * 4)

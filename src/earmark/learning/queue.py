@@ -5,13 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from earmark.bundle import Model
-from earmark.detector.networks import networks_of
-from earmark.learning.corrections import LONGEST
-from earmark.learning.likeness import directions
+from earmark.learning.excerpts import MOST, Excerpts, audible
 from earmark.learning.material import Correction, Excerpt
-from earmark.learning.windows import Windows
 
-MOST = 1000  # of the events and of the corrections, counted from the end
 SURE_WORTH = 0.3  # of an event with the highest score, beside 1 for one at its threshold
 
 
@@ -22,25 +18,22 @@ def most_useful(
     count: int = 50,
 ) -> list[int]:
     """Indices into `events`, which are excerpts with their labels."""
-    asked = [at for at, (excerpt, label) in enumerate(events) if label in model.labels and excerpt.packets][
+    asked = [at for at, (each, label) in enumerate(events) if label in model.labels and audible(each, model)][
         -MOST:
     ]
     if not asked:
         return []
-    excerpts = [events[at][0] for at in asked] + [each.excerpt for each in corrections[-MOST:]]
-    windows = Windows.of([excerpt.packets[:LONGEST] for excerpt in excerpts], model)
-    embeddings = windows.embeddings(model)
-    inside = windows.inside(excerpts, model, embeddings.shape[1])
-    points = directions(model, embeddings, inside, windows.streams, len(excerpts))
-
+    answered = [each.excerpt for each in corrections if audible(each.excerpt, model)][-MOST:]
+    heard = Excerpts([events[at][0] for at in asked] + answered, model)
     columns = np.array([model.labels.index(events[at][1]) for at in asked])
-    best = np.zeros((len(excerpts), len(model.labels)))
-    np.maximum.at(best, windows.streams, (networks_of(model).scores(embeddings) * inside[..., None]).max(1))
-    doubt = ((1 - best[np.arange(len(asked)), columns]) / (1.001 - model.thresholds[columns])).clip(0, 1)
+    scores = heard.scores(model)[np.arange(len(asked)), columns]
+    doubt = ((1 - scores) / (1.001 - model.thresholds[columns])).clip(0, 1)
     worth = (SURE_WORTH + (1 - SURE_WORTH) * doubt) / np.bincount(columns)[columns] ** 0.5
 
+    points = heard.directions()
     alike = (points @ points[: len(asked)].T).clip(0) ** 2
-    covered, order = alike[len(asked) :].max(0, initial=0), []
+    covered = alike[len(asked) :].max(0, initial=0)
+    order: list[int] = []
     for _ in range(min(count, len(asked))):
         gains = (alike[: len(asked)] - covered).clip(0) @ worth
         gains[order] = -1

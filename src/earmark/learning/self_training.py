@@ -1,52 +1,69 @@
-"""Lessons from unlabelled packets. The trained head is always the teacher, so mistakes cannot pile up."""
+"""What to learn from unlabelled packets. The trained head always teaches, so mistakes cannot pile up."""
 
 import numpy as np
 
 from earmark.adaptation import affine
 from earmark.arrays import Floats
 from earmark.bundle import Model
-from earmark.detector.networks import logistic
-from earmark.learning.backgrounds import quietest
+from earmark.detector.networks import logistic, logit
+from earmark.learning.corrections import is_sure
 from earmark.learning.fitting import Lesson
-from earmark.learning.recall import recall
+from earmark.learning.likeness import directions
+from earmark.learning.memory import Flags
+from earmark.learning.recall import JUDGING, PARTS, recall, taught
 from earmark.learning.windows import Windows
 
-BACKGROUND_WEIGHT = 0.5
-REHEARSAL_WEIGHT = 1.0
-SUPPORTED = 0.5  # of the threshold: enough, beside a window in which the class reached it
-ABSENT = 0.25
-REACH = 2  # windows
+LEAN = 0.3  # logits
+FALSE_SHARE = 0.35  # that is kept of a score where no class is
+POOLED = 4  # steps that have their neighbours in common
+NEIGHBOURS = 10
+APART = 8  # packets: nearer ones of a stream are the same occasion, and tell nothing new
+BOLDNESS = 0.7  # logits: a model is too unsure of sounds in a place that it does not know
+SHARPNESS = 1.5
 
 
 def trained_scores(embeddings: Floats, model: Model) -> Floats:
     return logistic(affine(embeddings, model.head))
 
 
-def rehearsal(model: Model) -> Lesson:
-    """On what it remembers, it should go on saying what it was trained to say."""
-    embeddings = recall(model.unadapted).embeddings
-    return Lesson.of(embeddings, trained_scores(embeddings, model), REHEARSAL_WEIGHT)
+def rehearsal(model: Model) -> list[Lesson]:
+    """On what it remembers, it should say what it was trained to say, with a lean towards the truth."""
+    lessons = []
+    for known in (recall(model.unadapted, part) for part in range(PARTS) if part != JUDGING):
+        scores, trained = trained_scores(known.embeddings, model), known.classes.shape[2]
+        scores[..., :trained] = logistic(
+            logit(scores[..., :trained]) + LEAN * known.classes.max(1, keepdims=True)
+        )
+        scores[known.classless, :, :trained] *= FALSE_SHARE
+        lessons.append(Lesson.of(known.embeddings, scores, 1.0))
+    return lessons
 
 
-def lessons(model: Model, windows: Windows, embeddings: Floats) -> list[Lesson]:
-    """The faint parts of a sound belong to its clear parts, and the quietest windows hold nothing."""
-    strength = trained_scores(embeddings, model) / model.learned.thresholds
-    clearest = strength.max(1)
-    for _ in range(REACH):
-        spread = clearest.copy()
-        for later, history in enumerate(windows.histories):
-            if len(history) > 1 and (earlier := history[-2]) is not None:
-                spread[[earlier, later]] = np.maximum(spread[[earlier, later]], clearest[[later, earlier]])
-        clearest = spread
-    present = (strength > SUPPORTED) & (clearest >= 1)[:, None]
-    outdone = (strength.max(2, keepdims=True) > 1.1) & (strength < 0.8)
-    heard = windows.heard(model, embeddings.shape[1])[..., None]
-    trained = np.arange(len(model.labels)) < recall(model.unadapted).classes.shape[2]
-    quiet = quietest(windows, model)
-    targets = np.where(
-        trained, present, strength * model.learned.thresholds
-    )  # taught classes stay as they are
-    return [
-        Lesson.of(embeddings, targets, (present | outdone | (strength < ABSENT) | ~trained) & heard),
-        Lesson.of(embeddings[quiet], 0 * strength[quiet], BACKGROUND_WEIGHT * trained),
-    ]
+def targets(
+    model: Model, windows: Windows, embeddings: Floats, *, quiet: Flags | None, trust: Floats
+) -> Floats:
+    """A home's sounds recur, so each is scored together with its likes on other occasions.
+
+    Taught classes and sure scores stand, or a smoke alarm that sounds once would be unlearned.
+    `quiet` windows are otherwise taken to hold nothing. `trust` is in logits, for each class.
+    """
+    own, cut = trained_scores(embeddings, model), logit(model.learned.thresholds)
+    shared = (own + _of_neighbours(own, embeddings, windows, model)) / 2
+    shared = logistic(cut + SHARPNESS * (logit(shared) + BOLDNESS + trust - cut))
+    if quiet is not None:
+        shared[quiet] = 0
+    alone, sure = logistic(logit(own) + trust), is_sure(own.max(1, keepdims=True), model.learned.thresholds)
+    return np.where(taught(model), alone, np.maximum(shared, alone * sure))
+
+
+def _of_neighbours(scores: Floats, embeddings: Floats, windows: Windows, model: Model) -> Floats:
+    parts = scores.shape[1] // POOLED
+    points = directions(embeddings.reshape(-1, POOLED, embeddings.shape[2]).mean(1), model)
+    pooled, owners = scores.reshape(len(points), POOLED, -1).mean(1), np.arange(len(points)) // parts
+    found = pooled.copy()
+    for at, stream in enumerate(windows.streams):
+        others = (abs(owners - at) >= APART) | (windows.streams[owners] != stream)
+        if others.sum() > NEIGHBOURS:
+            alike = np.where(others, points[at * parts :][:parts] @ points.T, -2)
+            found[at * parts :][:parts] = pooled[np.argpartition(-alike, NEIGHBOURS)[:, :NEIGHBOURS]].mean(1)
+    return np.repeat(found, POOLED, 0).reshape(scores.shape)

@@ -5,6 +5,7 @@ The examples are mixed into many scenes, and told apart from all that the model 
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -16,19 +17,19 @@ from earmark.errors import EarmarkError, blame
 from earmark.learning.backgrounds import quietest
 from earmark.learning.examples import Example, from_excerpts
 from earmark.learning.material import Excerpt, Stream, at_most
-from earmark.learning.memory import Flags
 from earmark.learning.mixing import mix, send
-from earmark.learning.recall import Recall, recall
+from earmark.learning.recall import recall, taught, whitening
 from earmark.learning.windows import Windows
+from earmark.settings import require
 
-SCENES = 120
-WINDOWS = 2  # in a scene
+SCENES = 120  # of two windows
 HOME_PACKETS = 300
+LONGEST_LABEL = 64
 THRESHOLD = 0.6
-STEEPNESS = 1.5  # logits for each standard deviation of other sounds' scores
-PASSED_OVER = 0.975  # of the remembered windows, at the least
-QUIET_PASSED_OVER = 0.995  # of those that hold a background alone
-MARGIN = 1.0  # of the way from other sounds to an example that was left out
+STEEPNESS = 0.8  # logits for each standard deviation of other sounds' scores
+PASSED_OVER = 0.994  # of the remembered steps, at the least
+QUIET_PASSED_OVER = 0.985  # of the windows that hold a background alone
+MARGIN = 0.9  # of the way from other sounds to an example that was left out
 
 
 def teach_excerpts(
@@ -48,52 +49,47 @@ def teach_examples(
     if not examples:
         raise EarmarkError(f"{label}: needs at least one example")
     known, rng = recall(model), np.random.default_rng(0)
-    empty = ~np.concatenate(known.memory.categories).any((1, 2))
-    beds, quiet = _beds(known, empty), known.embeddings[empty]
+    empty = ~np.concatenate(known.memory.categories).max((1, 2))
+    beds, quiet = (
+        [known.windows.decibels(model)[empty if empty.any() else slice(None)]],
+        [known.embeddings[empty]],
+    )
     if home := Windows.of(at_most(HOME_PACKETS, streams), model):
         own = quietest(home, model)
-        beds, quiet = (
-            np.concatenate([beds, home.decibels(model)[own]]),
-            np.concatenate([quiet, home.embeddings(model)[own]]),
-        )
-    beds = 10 ** (beds[rng.integers(len(beds), size=max(SCENES, len(examples)))] / 10)
-    scenes, active = mix(examples, np.concatenate([beds[:, :: (-1) ** at] for at in range(WINDOWS)], 1), rng)
+        beds.append(home.decibels(model)[own])
+        quiet.append(home.embeddings(model)[own])
+    drawn = 10 ** (rng.choice(np.concatenate(beds), max(SCENES, len(examples))) / 10)
+    scenes, active = mix(examples, np.concatenate([drawn, drawn[:, ::-1]], 1), rng)
 
-    steps = affine(send(scenes, model).embeddings(model), known.whitening).reshape(
-        len(scenes), -1, quiet.shape[2]
-    )
-    active = active.reshape(*steps.shape[:2], -1).any(2)
-    sounds = [steps[at :: len(examples)][active[at :: len(examples)]] for at in range(len(examples))]
-    return _with_class(model, label, _column(sounds, known, quiet))
+    steps = send(scenes, model).embeddings(model).reshape(len(scenes), -1, len(model.head) - 1)
+    present = active.reshape(*steps.shape[:2], -1).max(2)
+    means = [steps[at :: len(examples)][present[at :: len(examples)]].mean(0) for at in range(len(examples))]
+    return _with_class(model, label, _column(np.array(means), model, np.concatenate(quiet)))
 
 
 def checked_label(model: Model, label: str) -> str:
     """As the model spells it, if it has been taught before."""
     label = label.strip()
-    with blame("label", ValueError):
+    with blame(model.manifest.name, ValueError):
+        require(len(label) <= LONGEST_LABEL, f"a label is at most {LONGEST_LABEL} characters long")
         check_label(label)
     label = {letters(known): known for known in model.labels}.get(letters(label), label)
-    if label in model.labels[: recall(model).classes.shape[2]]:
+    if label in compress(model.labels, ~taught(model)):
         raise EarmarkError(
             f"{label}: {model.manifest.name} was trained on that class; give yours another name"
         )
     return label
 
 
-def _beds(known: Recall, empty: Flags) -> Floats:
-    decibels = known.windows.decibels(known.model)
-    return decibels[empty] if empty.any() else decibels
-
-
-def _column(sounds: Sequence[Floats], known: Recall, quiet: Floats) -> Floats:
-    """`sounds` are each example's whitened steps. In that space the best direction is simply their mean."""
-    means = np.array([steps.mean(0) for steps in sounds])
-    column = known.whitening @ means.mean(0)
-    column /= affine(known.embeddings, column).std()
+def _column(means: Floats, model: Model, quiet: Floats) -> Floats:
+    """From each example's mean embedding. Once whitened, the best direction is simply their mean."""
+    white = whitening(model)
+    means = affine(means, white)
+    column = white @ means.mean(0) / np.linalg.norm(means.mean(0))
     others = means.sum(0) - means if len(means) > 1 else means
-    unheard = np.median((means * others).sum(1) / np.linalg.norm(others, axis=1))
+    unheard = np.median((means * others).sum(1) / np.linalg.norm(others, axis=1)) * min(1, len(means) / 2)
     cut = max(
-        np.quantile(affine(known.embeddings, column).max(1), PASSED_OVER),
+        np.quantile(affine(recall(model).embeddings, column), PASSED_OVER),
         np.quantile(affine(quiet, column).max(1), QUIET_PASSED_OVER) if len(quiet) else 0,
         MARGIN * unheard,
     )

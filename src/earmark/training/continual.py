@@ -20,6 +20,7 @@ from earmark.learning.checks import PACKETS
 from earmark.learning.corrections import Judged
 from earmark.learning.fitting import Lesson
 from earmark.learning.material import Correction, Stream, at_most
+from earmark.learning.merging import require_kin
 from earmark.learning.recall import recall
 from earmark.learning.windows import Windows
 from earmark.nets.interface import Received
@@ -60,6 +61,20 @@ def adapt_as_published(
     return classify(learned, previous, corrections)
 
 
+def on_mean_networks(models: Sequence[Model]) -> list[Model]:
+    """For merging: each with the mean of all their trunks and contexts."""
+    require_kin(models)
+    system, states = system_of(models[0]), [system_of(model).detector.state_dict() for model in models]
+    system.detector.load_state_dict(
+        {k: torch.stack([each[k] for each in states]).float().mean(0) for k in states[0]}
+    )
+    mean = exported(system, models[0])
+    return [
+        replace(each, trunk=mean.trunk, context=mean.context, trainable=mean.trainable, whitening=None)
+        for each in models
+    ]
+
+
 def system_of(model: Model) -> System:
     system = System(parse(Recipe, json.loads(model.manifest.recipe)), torch.device("cpu"))
     system.stored.load_state_dict(safetensors.torch.load(model.trainable))
@@ -68,14 +83,17 @@ def system_of(model: Model) -> System:
 
 def received(windows: Windows, model: Model) -> Received:
     sketch = networks_of(model).decode(windows.packets)
-    return Received(*(torch.tensor(a).float() for a in (windows.levels(model), sketch.peak, sketch.selected)))
+    levels, peaks, selected = (
+        torch.tensor(a).float() for a in (windows.levels(model), sketch.peak, sketch.selected)
+    )
+    return Received(levels, peaks, selected)
 
 
 def exported(system: System, previous: Model) -> Model:
     """The sensor's half is the previous model's, untouched."""
     known = recall(previous).windows
     new = export(system, received(Windows.of([known.packets[:128]], previous), previous), name="")
-    return replace(previous, trunk=new.trunk, context=new.context, trainable=new.trainable)
+    return replace(previous, trunk=new.trunk, context=new.context, trainable=new.trainable, whitening=None)
 
 
 def represent(system: System, packets: Received, *, epochs: int) -> None:
@@ -92,12 +110,12 @@ def represent(system: System, packets: Received, *, epochs: int) -> None:
 
     def draw() -> Received:
         rows = torch.randperm(len(packets.levels))[:BATCH].repeat(2)
-        return Received(_augmented(packets.levels[rows]), packets.peaks[rows], packets.selected[rows])
+        return Received(augmented(packets.levels[rows]), packets.peaks[rows], packets.selected[rows])
 
     # A model file holds no projector, so one is first fitted to the representation as it is.
     with torch.no_grad():
         pairs = torch.cat([embed(system.detector, draw()) for _ in range(3)], 1)
-    _fit(projector, lambda: {"twins": barlow_twins(*map(projector, pairs))}, Schedule(PROJECTOR_STEPS, 3e-3))
+    train(projector, lambda: {"twins": barlow_twins(*map(projector, pairs))}, Schedule(PROJECTOR_STEPS, 3e-3))
     frozen, frozen_projector, predictor = (
         copy.deepcopy(system.detector),
         copy.deepcopy(projector),
@@ -115,13 +133,13 @@ def represent(system: System, packets: Received, *, epochs: int) -> None:
 
     with torch.no_grad():
         projected = projector(pairs[0])
-    _fit(
+    train(
         predictor,
         lambda: {"start": barlow_twins(predictor(projected), projected)},
         Schedule(PROJECTOR_STEPS, 3e-3),
     )
     steps = max(2, epochs * len(packets.levels) // BATCH)
-    _fit(nn.ModuleList([system.detector, projector, predictor]), losses, Schedule(steps, 5e-5))
+    train(nn.ModuleList([system.detector, projector, predictor]), losses, Schedule(steps, 5e-5))
 
 
 def classify(model: Model, previous: Model, corrections: Sequence[Correction]) -> Model:
@@ -132,8 +150,8 @@ def classify(model: Model, previous: Model, corrections: Sequence[Correction]) -
     )  # for taught classes, which have no labels
     targets[..., : known.classes.shape[2]] = known.classes
     lessons = [Lesson.of(known.embeddings[:, ::3], targets[:, ::3], 1.0)]
-    if judged := Judged(model, corrections):
-        lessons.append(judged.lesson())
+    if judged := Judged.of(corrections, model):
+        lessons.append(judged.lesson(1.0))
     tensors = [[torch.tensor(array) for array in lesson] for lesson in lessons]
     start = torch.tensor(model.head)
     head = nn.ParameterList([start.clone()])
@@ -149,16 +167,16 @@ def classify(model: Model, previous: Model, corrections: Sequence[Correction]) -
             )
         return terms
 
-    _fit(head, losses, Schedule(300, 3e-3))
+    train(head, losses, Schedule(300, 3e-3))
     return replace(model, head=np.array(head[0].detach().numpy()))
 
 
-def _augmented(levels: Tensor) -> Tensor:
+def augmented(levels: Tensor) -> Tensor:
     return distortion.mask(
         (levels + distortion.filter_gains(levels, FILTER_UNITS)).clamp(min=0), Distortion()
     )
 
 
-def _fit(net: nn.Module, losses: Callable[[], dict[str, Tensor]], schedule: Schedule) -> None:
+def train(net: nn.Module, losses: Callable[[], dict[str, Tensor]], schedule: Schedule) -> None:
     with TemporaryDirectory() as folder:  # an increment is too short to need resuming
         fit(net, losses, schedule, Path(folder, "checkpoint"))

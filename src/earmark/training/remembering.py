@@ -31,4 +31,4 @@ def remember(
         np.concatenate(categories).reshape(scenes, windows, -1, len(class_of_category)),
         class_of_category.cpu().numpy() > 0,
     )
-    return replace(model, memory=memory.to_bytes())
+    return replace(model, memory=memory.to_bytes(), whitening=None)

@@ -1,0 +1,54 @@
+"""Measures learning after deployment, on simulated homes. The results are in results/learning.json.
+
+usage: learning.py DATA [PART...] [--cache DIR] [--epochs N]
+
+A part that is named is measured anew. With none, those that the results lack are. The plot is then redrawn.
+"""
+
+import json
+import time
+from argparse import ArgumentParser
+from functools import partial
+from pathlib import Path
+
+import learning_adapting
+import learning_plot
+import learning_teaching
+from learning_homes import HOMES
+from learning_material import Material
+
+RESULTS = Path(__file__).parent / "results/learning.json"
+
+
+def baselines(name: str, material: Material, epochs: int) -> dict:
+    import learning_baselines  # the only part that needs torch
+
+    return {home: getattr(learning_baselines, name)(material, home, epochs) for home in HOMES}
+
+
+if __name__ == "__main__":
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("parts", nargs="*")
+    parser.add_argument("--cache", type=Path, default=Path("build/learning"))
+    parser.add_argument("--epochs", type=int, default=2, help="over each increment, for the baselines")
+    arguments = parser.parse_args()
+    homes = learning_adapting
+    parts = {
+        "teaching": learning_teaching.teaching,
+        "discovery": learning_teaching.discovery,
+        **{
+            part.__name__: part
+            for part in (homes.increments, homes.corrections, homes.rooms, homes.merging, homes.abuse)
+        },
+        **{name: partial(baselines, name, epochs=arguments.epochs) for name in ("published", "supervised")},
+    }
+    results = json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
+    material = Material(arguments.data, arguments.cache)
+    for name in arguments.parts or [name for name in parts if name not in results]:
+        start = time.process_time()
+        results[name] = parts[name](material)
+        RESULTS.write_text(json.dumps(results, indent=1) + "\n")
+        print(name, f"({time.process_time() - start:.0f} CPU s)", json.dumps(results[name]), flush=True)
+    if results.keys() >= parts.keys():
+        learning_plot.draw(results, Path(__file__).parents[1] / "docs/images/learning.png")

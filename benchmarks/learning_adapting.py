@@ -1,0 +1,137 @@
+"""The default method in each home: by increment, with corrections, by room, merged, and abused."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+from learning_homes import HOMES
+from learning_material import EPISODES_A_DAY, Material, Take
+from learning_scoring import answer, ask, detect, score
+
+from earmark import Model, load_model
+from earmark.learning.adapting import adapt
+from earmark.learning.checks import check
+from earmark.learning.material import Correction
+from earmark.learning.merging import merge
+
+DAYS = 8
+INCREMENTS = (1, 2, 4, 8)  # days
+
+
+def days(takes: Sequence[Take], first: int, last: int) -> Sequence[Take]:
+    return takes[first * EPISODES_A_DAY : last * EPISODES_A_DAY]
+
+
+def serve(model: Model, takes: Sequence[Take], corrections: Sequence[Correction] = ()) -> Model:
+    """The model in service after an increment."""
+    streams = [take.packets for take in takes]
+    candidate = adapt(model, streams, corrections)
+    return (
+        candidate
+        if candidate is not model and check(model, candidate, streams, corrections).passed
+        else model
+    )
+
+
+@cache
+def after(material: Material, home: str, increment: int, day: int) -> Model:
+    if not day:
+        return load_model()
+    before = after(material, home, increment, day - increment)
+    return serve(before, days(material.home(home, 0), day - increment, day))
+
+
+def increments(material: Material) -> dict:
+    results = {"validation": score(load_model(), material.validation())}
+    for home in HOMES:
+        start, scoring = time.process_time(), material.home(home, 1)
+        after(material, home, 4, 4)
+        own = results[home] = {"cpu_seconds": round(time.process_time() - start, 1)}
+        own["not adapted"] = score(load_model(), scoring)
+        for size in INCREMENTS:
+            scored = sorted({size, *range(max(size, 2), DAYS + 1, max(size, 2))})
+            own[str(size)] = {str(day): score(after(material, home, size, day), scoring) for day in scored}
+        models = [after(material, home, 1, day) for day in range(11)]
+        own["ten increments"] = {
+            "taken": len(set(models)) - 1,
+            "validation": score(models[-1], material.validation()),
+        }
+    return results
+
+
+def corrections(material: Material) -> dict:
+    """The queue's first 25 are answered on day 4, and 25 more on day 8."""
+    results = {}
+    for home in HOMES:
+        model, given, results[home] = after(material, home, 4, 4), [], {}
+        for day in (4, 8):
+            takes = days(material.home(home, 0), day - 4, day)
+            model = serve(model, takes, given) if given else model
+            given += ask(model, takes, 25, given)
+            model = serve(model, takes, given)
+            results[home][str(day)] = score(model, material.home(home, 1))
+        results[home]["validation"] = score(model, material.validation())
+    return results
+
+
+def rooms(material: Material) -> dict:
+    """Each room's model is scored in that room, beside the whole home's."""
+    results = {}
+    for home in HOMES:
+        for room in HOMES[home].rooms:
+            model = load_model()
+            for day in (4, 8):
+                model = serve(
+                    model, [take for take in days(material.home(home, 0), day - 4, day) if take.place == room]
+                )
+            models = {"not adapted": load_model(), "room": model, "home": after(material, home, 4, DAYS)}
+            scoring = [take for take in material.home(home, 1) if take.place == room]
+            results.setdefault(room, {})[home] = {name: score(each, scoring) for name, each in models.items()}
+    return results
+
+
+def merging(material: Material) -> dict:
+    """Each home is scored by the merged models of the other two."""
+    merged = {
+        home: merge([after(material, other, 4, DAYS) for other in HOMES if other != home]) for home in HOMES
+    }
+    return {home: score(model, material.home(home, 1)) for home, model in merged.items()}
+
+
+def abuse(material: Material) -> dict:
+    """An adapted model gets a week of noise, or a week in which every event is labelled wrongly."""
+    results, rng = {}, np.random.default_rng(0)
+    for home in HOMES:
+        running, week = after(material, home, 4, DAYS), days(material.home(home, 0), DAYS, DAYS + 7)
+        labels, true = (
+            running.labels,
+            [answer(take, event) for take in week for event in detect(running, take)],
+        )
+
+        def other(each: Correction, labels: list[str] = labels) -> str:
+            return str(rng.choice([label for label in labels if label not in (each.said, each.truth)]))
+
+        trials = {
+            "hiss": (material.noise("hiss"), []),
+            "crackle": (material.noise("crackle"), []),
+            "all denied": (week, [replace(each, truth=None) for each in true]),
+            "random classes": (week, [replace(each, truth=other(each)) for each in true]),
+            "shifted classes": (
+                week,
+                [replace(each, truth=labels[labels.index(each.said) - 1]) for each in true],
+            ),
+            "queue reversed": (
+                week,
+                [
+                    replace(each, truth=None if each.truth == each.said else each.said)
+                    for each in ask(running, week, 50)
+                ],
+            ),
+        }
+        results[home] = {}
+        for name, (takes, given) in trials.items():
+            model = serve(running, takes, given)
+            results[home][name] = "unchanged" if model is running else score(model, material.home(home, 1))
+    return results

@@ -1,0 +1,87 @@
+"""The paper's two baselines. Both are given every true label of the days so far, and neither is checked."""
+
+from dataclasses import replace
+
+import numpy as np
+import torch
+from learning_adapting import DAYS, INCREMENTS, days
+from learning_material import Material
+from learning_scoring import score
+from torch.nn import functional
+
+from earmark import load_model
+from earmark.learning.files import corrections_for
+from earmark.learning.windows import Windows
+from earmark.nets.context import STEPS
+from earmark.nets.interface import Received
+from earmark.training import continual
+
+SCENES = 8
+
+
+def published(material: Material, home: str, epochs: int) -> dict:
+    """Between increments the weights stay in torch, which spares an export each time."""
+    shipped, takes, results = load_model(), material.home(home, 0), {"epochs": epochs}
+    for size in INCREMENTS:
+        system, results[str(size)] = continual.system_of(shipped), {}
+        for day in range(size, DAYS + 1, size):
+            windows = Windows.of([take.packets for take in days(takes, day - size, day)], shipped)
+            continual.represent(system, continual.received(windows, shipped), epochs=epochs)
+            if day == DAYS or size == 4:
+                model = continual.exported(system, shipped)
+                labels = [
+                    each for t in days(takes, 0, day) for each in corrections_for(t.packets, t.events, model)
+                ]
+                results[str(size)][str(day)] = score(
+                    continual.classify(model, shipped, labels), material.home(home, 1)
+                )
+    return results
+
+
+def supervised(material: Material, home: str, epochs: int) -> dict:
+    """All of the gateway's half is trained on the labels, from the shipped weights, for twice the epochs."""
+    shipped = load_model()
+    return {
+        str(day): score(
+            _tuned(shipped, days(material.home(home, 0), 0, day), 2 * epochs), material.home(home, 1)
+        )
+        for day in (4, DAYS)
+    }
+
+
+def _tuned(shipped, takes, epochs):
+    takes = [take for take in takes if sum(bool(packet.payload) for packet in take.packets) == 4]
+    packets = continual.received(Windows.of([take.packets for take in takes], shipped), shipped)
+    times, truth = (
+        (np.arange(4 * STEPS) + 0.5) * 2.5 / STEPS,
+        torch.zeros(len(takes), 4 * STEPS, len(shipped.labels)),
+    )
+    for own, take in zip(truth, takes, strict=True):
+        for event in take.events:
+            own[
+                torch.tensor((times >= event.onset) & (times < event.offset)),
+                shipped.labels.index(event.label),
+            ] = 1
+    system = continual.system_of(shipped).requires_grad_(True)
+
+    def losses():
+        system.eval()
+        scenes = torch.randperm(len(takes))[:SCENES]
+        rows = (4 * scenes[:, None] + torch.arange(4)).ravel()
+        batch = Received(
+            continual.augmented(packets.levels[rows]), packets.peaks[rows], packets.selected[rows]
+        )
+        logits = system.head(system.embed(batch, scenes=SCENES)).view(SCENES, 4 * STEPS, -1)
+        return {
+            "labels": functional.binary_cross_entropy_with_logits(
+                logits, truth[scenes], pos_weight=torch.tensor(2.0)
+            )
+        }
+
+    continual.train(
+        torch.nn.ModuleList([system.detector, system.head]),
+        losses,
+        continual.Schedule(epochs * len(takes) // SCENES, 1e-4),
+    )
+    head = torch.cat([system.head.weight.T, system.head.bias[None]]).detach().numpy()
+    return replace(continual.exported(system, shipped), head=head)

@@ -1,0 +1,45 @@
+"""Events as a model hears them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from earmark.arrays import Floats
+from earmark.bundle import Model
+from earmark.detector.networks import networks_of
+from earmark.learning.likeness import directions
+from earmark.learning.material import Excerpt
+from earmark.learning.windows import Windows
+
+MOST = 1000  # that are listened to at once: the latest
+LONGEST = 6  # packets of each
+
+
+class Excerpts:
+    """There must be one at least, and each must be `audible`."""
+
+    def __init__(self, excerpts: Sequence[Excerpt], model: Model) -> None:
+        self._model, self._count = model, len(excerpts)
+        self.windows = Windows.of([excerpt.packets[:LONGEST] for excerpt in excerpts], model)
+        self.embeddings = self.windows.embeddings(model)
+        self.inside = self.windows.inside(excerpts, model, self.embeddings.shape[1])
+        self.owners = self.windows.streams[np.nonzero(self.inside)[0]]  # of the steps inside
+
+    def scores(self, model: Model) -> Floats:
+        """(excerpts, classes): the highest in each, by any model that gives the same embeddings."""
+        best = np.zeros((self._count, len(model.labels)), np.float32)
+        np.maximum.at(best, self.owners, networks_of(model).scores(self.embeddings[self.inside]))
+        return best
+
+    def directions(self) -> Floats:
+        """(excerpts, width)"""
+        sums = np.zeros((self._count, self.embeddings.shape[2]), np.float32)
+        np.add.at(sums, self.owners, self.embeddings[self.inside])
+        return directions(
+            sums / np.bincount(self.owners, minlength=self._count).clip(1)[:, None], self._model
+        )
+
+
+def audible(excerpt: Excerpt, model: Model) -> bool:
+    windows = Windows.of([excerpt.packets[:LONGEST]], model)
+    return bool(windows and windows.inside([excerpt], model, model.manifest.sensor.frames).any())
