@@ -140,6 +140,8 @@ def test_a_running_gateway_leaves_no_original_in_its_files_unless_told_to(tmp_pa
         assert bool(material.streams(100, days=1)) == keep
         monkeypatch.setattr(service, "now_ms", lambda: now_ms() + 2 * HOLD_MS)
         eventually(lambda: keep or not rows(store, schema.originals))
+        monkeypatch.setattr(service, "now_ms", now_ms)
+        gateway.submit(sealed(key, home_packets()[:3], now_ms() - 60_000)).result()  # just before it stops
     assert bool(lingering(tmp_path, home_packets())) == keep
 
 

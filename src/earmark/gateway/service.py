@@ -62,7 +62,7 @@ class Gateway:
             except DiskFullError as error:  # the models that are stored still serve
                 log.warning("%s", error)
             stack.callback(self.jobs.close)
-            stack.callback(self._erase_speech)
+            stack.callback(self._erase_speech, everything=True)  # it may stay stopped for months
             stack.enter_context(self._intake)
             for name, duty in {"retention": self._keep_house, "speech": self._keep_erasing}.items():
                 keeper = threading.Thread(target=duty, name=name, daemon=True)
@@ -81,9 +81,11 @@ class Gateway:
         while not self._closing.wait(WATCH_SECONDS):
             self._erase_speech()
 
-    def _erase_speech(self) -> None:
+    def _erase_speech(self, *, everything: bool = False) -> None:
         with suppress(StoreError):  # the pipeline reports the store's state
-            if not self.settings.retention.keep_speech and erase_originals(self.store, now_ms()):
+            if not self.settings.retention.keep_speech and erase_originals(
+                self.store, now_ms(), everything=everything
+            ):
                 self._log_is_clean = False
             self._log_is_clean = self._log_is_clean or self.store.empty_log()
 

@@ -13,7 +13,7 @@ def test_no_route_reads_an_original(site, monkeypatch):
         return [site.api.get(f"/api/events/{event['id']}/{leaf}").content for leaf in ("audio", "evidence")]
 
     monkeypatch.setattr(speech, "SUSPECT", 0)
-    monkeypatch.setattr("earmark.gateway.service.erase_originals", lambda *_: False)
+    monkeypatch.setattr("earmark.gateway.service.erase_originals", lambda *_, **__: False)
     site.hear()
     event = site.get("events")["events"][0]
     held = answers()

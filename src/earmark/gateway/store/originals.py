@@ -15,10 +15,10 @@ _HIGH = originals.c.id + originals.c.reach
 _ARRIVED = sa.select(sa.func.count()).where(packets.c.id.between(_LOW, _HIGH)).scalar_subquery()
 
 
-def erase_originals(store: Store, now_ms: int) -> bool:
+def erase_originals(store: Store, now_ms: int, *, everything: bool = False) -> bool:
     """All but those that a packet still to come would be scored with. Returns whether any went."""
     recent = originals.c.stored_ms.between(now_ms - HOLD_MS, now_ms + HOLD_MS)  # clocks are set back too
-    needed = recent & (_ARRIVED <= _HIGH - _LOW)
+    needed = sa.false() if everything else recent & (_ARRIVED <= _HIGH - _LOW)
     with store.read() as db:
         if not db.scalar(sa.select(originals.c.id).where(~needed).limit(1)):
             return False
