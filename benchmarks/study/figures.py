@@ -25,6 +25,7 @@ LOSSES = {
     "weighted": "weighted",
     "selected": "selected\nonly",
     "presence": "with\npresence",
+    "more-presence": "presence\n× 10",
 }
 
 

@@ -12,6 +12,7 @@ LOSSES = {
     "weighted": {"selected_only": False, "presence": 0.0},
     "selected": {"selected_only": True, "presence": 0.0},
     "presence": {"selected_only": True},
+    "more-presence": {"selected_only": True, "presence": 0.2},
     "everywhere": {"selected_only": False},  # with the presence term, and scored between sent frames too
 }
 
@@ -67,7 +68,7 @@ ROWS = (
     *(Row("sedac", share) for share in (0.5, 0.125)),
     *(Row(kind, 0.25) for kind in ("deepcod", "bottlefit", "gate", "denoised-gate")),
     *(Row("sedac", share, loss=loss) for share in (0.25, 0.125) for loss in ("weighted", "selected")),
-    Row("sedac", 0.25, loss="plain"),
+    *(Row("sedac", 0.25, loss=loss) for loss in ("plain", "more-presence")),
     Row("none", detector="fdy-crnn"),
     in_a_packet("earmark", detector="fdy-crnn"),
     *(Row("sedac", 0.25, loss=loss, detector="fdy-crnn") for loss in ("weighted", "selected", "presence")),
