@@ -3,7 +3,8 @@ import re
 import pytest
 
 from earmark import EarmarkError
-from earmark.gateway.settings import MAX_BYTES, NAME, Settings, read_settings
+from earmark.gateway.settings import NAME, Settings, read_settings
+from earmark.settings import MAX_TOML_BYTES
 
 
 def test_with_no_file_it_listens_on_loopback_alone(tmp_path):
@@ -26,13 +27,20 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path):
         ('[http]\nhost = ""', "host must not be empty"),
         ('[http]\ncertificate = "a.pem"', "go together"),
         ('database = "mysql://x"', "postgresql://"),
+        ('[learning]\nadapt = "on"', 'adapt must be "off", "home" or "rooms"'),
         ("format = 2", "upgrade"),
         ("[http\n", "line 1"),
         pytest.param("a = " + "[" * 5000, "recursion", id="deep"),
-        pytest.param("#" * (MAX_BYTES + 1), "is larger than", id="large"),
+        pytest.param("#" * (MAX_TOML_BYTES + 1), "is larger than", id="large"),
     ],
 )
 def test_a_mistake_is_named(tmp_path, text, cause):
     (tmp_path / NAME).write_text(text)
     with pytest.raises(EarmarkError, match=f"{NAME}: .*{re.escape(cause)}"):
+        read_settings(tmp_path)
+
+
+def test_a_file_that_notepad_named_is_not_passed_over(tmp_path):
+    (tmp_path / "Gateway.toml.txt").write_text("[retention]\npacket_days = 7")
+    with pytest.raises(EarmarkError, match=f"rename it to {NAME}"):
         read_settings(tmp_path)

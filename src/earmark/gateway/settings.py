@@ -1,16 +1,14 @@
 """`gateway.toml` in the data folder. Every setting has a default, so the file is optional."""
 
-import tomllib
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from earmark.errors import blame
+from earmark.errors import EarmarkError, blame
 from earmark.link import urls
-from earmark.settings import parse, require
+from earmark.settings import parse, read_toml, require
 
 NAME = "gateway.toml"
 FORMAT = 1
-MAX_BYTES = 64 * 1024
 MAX_DAYS = 36500
 
 
@@ -99,8 +97,12 @@ class Settings:
 
 def read_settings(data: Path) -> Settings:
     path = data / NAME
-    with blame(path, ValueError, RecursionError, OverflowError):
-        if not path.exists():
-            return Settings()
-        require(path.stat().st_size <= MAX_BYTES, f"is larger than {MAX_BYTES} bytes")
-        return parse(Settings, tomllib.loads(path.read_text("utf-8-sig")))
+    with blame(path, ValueError, OverflowError):
+        if path.exists():
+            return parse(Settings, read_toml(path))
+        for found in (
+            data.iterdir() if data.is_dir() else ()
+        ):  # or its database and retention would be ignored
+            if found.name.lower() in (NAME, f"{NAME}.txt", f"{NAME}.toml"):
+                raise EarmarkError(f"{found}: is not read under this name; rename it to {NAME}")
+        return Settings()

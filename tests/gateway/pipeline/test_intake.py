@@ -35,9 +35,10 @@ def test_a_packet_that_brings_out_a_fault_costs_only_itself(caplog):
         return [STORED] * len(batch)
 
     with Intake(ingest) as intake:
-        receipts = intake.submit([*envelopes(b"good", 1), *envelopes(b"poison", 1), *envelopes(b"good", 1)])
-        assert [receipt.reason for receipt in receipts.result()] == [None, Reason.UNAVAILABLE, None]
-    assert "KeyError" in caplog.text
+        for _ in range(3):
+            receipts = intake.submit([Envelope(mark, 0) for mark in (b"good", b"poison", b"good")])
+            assert [receipt.reason for receipt in receipts.result()] == [None, Reason.UNAVAILABLE, None]
+    assert caplog.text.count("could not be handled") == 1
 
 
 def test_once_closed_it_tells_senders_to_try_again():

@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Self
@@ -16,6 +16,7 @@ from earmark.link.wire import Envelope, Reason, Receipt, Status, now_ms
 MAX_WAITING = 8192  # packets
 MAX_BATCH = 64
 MAX_TURN = 16  # of one submission's packets in a batch, so that a backlog delays nobody for long
+REST_SECONDS = 60  # before a packet that brought out a fault is tried again
 IDLE_SECONDS = 0.25
 PACE_SECONDS = 0.05  # between small batches: fewer commits, and other processes get their turn to write
 
@@ -42,6 +43,7 @@ class Intake:
         self._ingest = ingest
         self._jobs: deque[_Job] = deque()
         self._waiting, self._open, self._next_batch = 0, False, 0.0
+        self._resting: dict[bytes, float] = {}  # until when, by sealed packet
         self._changed = threading.Condition()
         self._thread = threading.Thread(target=self._run, name="pipeline", daemon=True)
 
@@ -76,7 +78,7 @@ class Intake:
     def _run(self) -> None:
         while self._open:
             turns = self._take()
-            receipts = iter(self._attempt([envelope for _, part in turns for envelope in part]))
+            receipts = self._answer([envelope for _, part in turns for envelope in part])
             for job, part in turns:
                 job.receipts += [next(receipts) for _ in part]
             with self._changed:
@@ -103,6 +105,13 @@ class Intake:
         """A full batch, or a backlog."""
         return self._waiting >= MAX_BATCH or any(len(job.envelopes) > MAX_TURN for job in self._jobs)
 
+    def _answer(self, envelopes: Sequence[Envelope]) -> Iterator[Receipt]:
+        now = time.monotonic()
+        self._resting = {sealed: until for sealed, until in self._resting.items() if until > now}
+        resting = [envelope.sealed in self._resting for envelope in envelopes]
+        receipts = iter(self._attempt([each for each in envelopes if each.sealed not in self._resting]))
+        return (Receipt(Status.REFUSED, Reason.UNAVAILABLE) if rests else next(receipts) for rests in resting)
+
     def _attempt(self, envelopes: Sequence[Envelope]) -> list[Receipt]:
         try:
             receipts = self._ingest(envelopes, now_ms())
@@ -115,6 +124,7 @@ class Intake:
             if len(envelopes) > 1:
                 return [receipt for envelope in envelopes for receipt in self._attempt([envelope])]
             log.exception("a packet could not be handled")
+            self._resting |= {envelope.sealed: time.monotonic() + REST_SECONDS for envelope in envelopes}
             return _refused(envelopes, Reason.UNAVAILABLE)
         if self.health.state != "disk_full" or any(each.status == Status.STORED for each in receipts):
             self._report(Health())
