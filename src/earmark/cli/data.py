@@ -23,7 +23,9 @@ def configure(parser: ArgumentParser) -> None:
         command = actions.add_parser(action.__name__, help=action.__doc__, description=action.__doc__)
         command.set_defaults(action=action)
     checking, getting, mixing = actions.choices.values()
-    checking.add_argument("corpus", type=Path, metavar="CORPUS")
+    checking.add_argument(
+        "corpus", type=Path, metavar="CORPUS", help="a folder, in any layout that `train` reads"
+    )
     checking.add_argument("--all", action="store_true", help="list every problem, not five of each kind")
     checking.add_argument("--json", action="store_true", help="print the figures and all problems as JSON")
     getting.add_argument("names", nargs="*", metavar="NAME", help=f"{', '.join(PUBLIC)} (default: all)")
@@ -34,7 +36,7 @@ def configure(parser: ArgumentParser) -> None:
     mixing.add_argument("--folds", nargs="+", type=_whole, metavar="N", help="instead of the recipe's")
     mixing.add_argument("--count", type=_whole, default=300, help="soundscapes of 10 s (default: 300)")
     mixing.add_argument("--quiet", type=_whole, metavar="N", help="with no event (default: a third as many)")
-    mixing.add_argument("--seed", type=_whole, default=0)
+    mixing.add_argument("--seed", type=_whole, default=0, help="another gives other files (default: 0)")
 
 
 def _whole(text: str) -> int:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("paths", nargs="+", type=Path, metavar="AUDIO")
+    parser.add_argument("paths", nargs="+", type=Path, metavar="AUDIO", help="files, or folders to search")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="gets STEM.emk for each file")
     add_model(parser)
     parser.add_argument("--json", action="store_true", help="print the totals as JSON")
