@@ -57,7 +57,8 @@ def fill(data: Path, count: int, shape: dict[str, int]) -> None:
             rng.uniform(low, high, count).round(3),
         )
         sensor, *rest = (column.tolist() for column in columns)
-        return list(zip(sensor, sensor, *rest, repeat(THRESHOLD), strict=False))
+        boots = (-id for id in sensor)  # which no real start will get
+        return list(zip(sensor, boots, *rest, repeat(THRESHOLD), strict=False))
 
     fired, missed = sounds(THRESHOLD, 1), sounds(CANDIDATE_FLOOR, THRESHOLD - 0.001)
     oldest_ms = now_ms() - 29 * DAY_MS
