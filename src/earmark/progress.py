@@ -19,13 +19,13 @@ def show(text: str) -> None:
         print(f"\r\x1b[K{printable(text)[-WIDTH:]}", end="", file=sys.stderr, flush=True)
 
 
-def followed(items: Iterable[Item], title: str, share: Callable[[], float]) -> Iterator[Item]:
+def followed(items: Iterable[Item], title: str, share: Callable[[Item], float]) -> Iterator[Item]:
     """The same items. If they take long to make or to use, it shows the share that is done."""
     shown = began = time.monotonic()
     try:
         for item in items:
             if time.monotonic() - shown >= PATIENCE:
-                show(f"{title}: {share():.0%}")
+                show(f"{title}: {share(item):.0%}")
                 shown = time.monotonic()
             yield item
     finally:

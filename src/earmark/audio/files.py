@@ -73,7 +73,7 @@ def read_blocks(path: Path, rate: int) -> Iterator[Samples]:
         # Opened by descriptor, the file has no name that a library could take for a format or a URL.
         with os.fdopen(os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0)), "rb", buffering=0) as file:
             blocks = _decode(file, form_of(file, status.st_size), rate)
-            yield from followed(blocks, path.name, lambda: file.tell() / status.st_size)
+            yield from followed(blocks, path.name, lambda _: file.tell() / status.st_size)
 
 
 def _decode(file: BinaryIO, form: Form, rate: int) -> Iterator[Samples]:

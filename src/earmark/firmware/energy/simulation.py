@@ -12,6 +12,7 @@ from earmark.firmware.energy.board import VOLTS_PER_STEP
 from earmark.firmware.energy.costs import Costs
 from earmark.firmware.energy.day import SHORTEST_PAUSE, Day
 from earmark.firmware.energy.store import Store
+from earmark.progress import followed
 from earmark.sensor.packet import Packet
 from earmark.sensor.stream import Sensor
 
@@ -19,7 +20,7 @@ SOUND_STEPS_PER_SECOND = 4
 QUIET_STEP: Seconds = 10
 
 
-@dataclass
+@dataclass(eq=False)
 class Run:
     packets: list[Packet] = field(default_factory=list)  # those delivered, timed from the day's start
     spent_mj: Counter[str] = field(default_factory=Counter)  # by task
@@ -39,7 +40,8 @@ def simulate(
     run, rate, now, booted = Run(), start().rate, 0.0, 0.0
     sensor: Sensor | None = None
     ready: Seconds | None = 0.0 if store is None or store.can_start else None  # when it will have started
-    for seconds, samples in _steps(day, rate):
+    steps = followed(_steps(day, rate), "simulating", lambda _: now / day.seconds)
+    for seconds, samples in steps:
         if sensor is None and ready is not None and now >= ready:
             sensor, booted = start(), now
             run.starts += 1

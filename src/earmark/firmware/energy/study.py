@@ -15,9 +15,12 @@ from earmark.firmware.energy.simulation import Run, simulate
 from earmark.firmware.energy.store import Store
 from earmark.firmware.energy.workload import Workload
 from earmark.metrics.spans import overlaps
+from earmark.progress import followed
 from earmark.sensor.packet import Kind
 from earmark.sensor.policy import Listening
 from earmark.sensor.stream import Sensor
+
+BATCH = 64  # packets
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,7 @@ class Study:
         self.model, self.board, self.workload, self.day = model, board, workload, day
         self._costs = Costs.of_earmark(board, model.manifest.sensor, workload)
         self._waking = partial(Sensor, model, listening=board.wake_on_sound)
+        self._detected: dict[Run, list[Event]] = {}
 
     @cached_property
     def events(self) -> list[Event]:
@@ -91,8 +95,13 @@ class Study:
         return fmean(scores.values()) if scores else None
 
     def _detect(self, run: Run) -> list[Event]:
-        detector = Detector(self.model)
-        return sorted(detector.push(run.packets) + detector.flush())
+        """Once for each run: without labels, the one on mains power is both the truth and a contender."""
+        if run not in self._detected:
+            detector, events, count = Detector(self.model), [], len(run.packets)
+            for at in followed(range(0, count, BATCH), "detecting", lambda done: done / count):
+                events += detector.push(run.packets[at : at + BATCH])
+            self._detected[run] = sorted(events + detector.flush())
+        return self._detected[run]
 
 
 def _share(covered: list[bool]) -> float | None:
