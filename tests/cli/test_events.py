@@ -46,4 +46,5 @@ def test_filters_and_wall_times(events):
 
 def test_a_mistyped_filter_is_no_empty_list(events):
     assert "no such class" in events("--label", "dgo")[0]
+    assert events("--until", "2001-01-01") == ["No event fits."]
     assert "no such sensor" in events("--sensor", "hal")[0]

@@ -11,11 +11,11 @@ from earmark.formats import FORMATS
 
 def configure(parser: ArgumentParser) -> None:
     add_data(parser)
-    parser.add_argument("--format", choices=FORMATS, default="table")
-    parser.add_argument("--sensor", metavar="NAME")
-    parser.add_argument("--label", metavar="CLASS")
+    parser.add_argument("--format", choices=FORMATS, default="table", help="default: table")
+    parser.add_argument("--sensor", metavar="NAME", help="only this sensor's")
+    parser.add_argument("--label", metavar="CLASS", help="only this class")
     parser.add_argument("--since", type=_time_ms, metavar="TIME", help="as in 2027-01-31 or 2027-01-31T18:00")
-    parser.add_argument("--until", type=_time_ms, metavar="TIME")
+    parser.add_argument("--until", type=_time_ms, metavar="TIME", help="the same; both bound the onset")
 
 
 def _time_ms(text: str) -> int:
@@ -46,5 +46,7 @@ def run(arguments: Namespace) -> int:
             conditions.append(events.c.onset_ms >= arguments.since)
         if arguments.until is not None:
             conditions.append(events.c.onset_ms < arguments.until)
-        write_events(sys.stdout, read_events(store, *conditions), arguments.format)
+        found = write_events(sys.stdout, read_events(store, *conditions), arguments.format)
+    if not found and arguments.format == "table":
+        print("No event fits." if conditions else "No event is stored yet.", file=sys.stderr)
     return 0

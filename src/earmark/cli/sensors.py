@@ -20,6 +20,12 @@ ACTIONS = {
     "revoke": ("erase a sensor's key for good; its events stay", "name"),
     "use": ("put a model in service, for all sensors that have its sensor half", "model"),
 }
+OPERANDS = {
+    "name": "the sensor's",
+    "new_name": "any text",
+    "room": "any text",
+    "model": "a shipped model's name, or a file",
+}
 STATES = {"pause": "paused", "resume": "active", "revoke": "revoked"}
 
 
@@ -28,11 +34,11 @@ def configure(parser: ArgumentParser) -> None:
     for name, (description, *operands) in ACTIONS.items():
         action = actions.add_parser(name, help=description, description=description)
         for operand in operands:
-            action.add_argument(operand, metavar=operand.upper())
+            action.add_argument(operand, metavar=operand.upper(), help=OPERANDS[operand])
         add_data(action)
     add = actions.choices["add"]
     add.add_argument("--out", type=Path, required=True, metavar="KEYFILE", help="for `listen` or `export`")
-    add.add_argument("--room", default="")
+    add.add_argument("--room", default="", help="where it is")
     add_model(add)
 
 

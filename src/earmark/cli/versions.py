@@ -23,14 +23,17 @@ def configure(parser: ArgumentParser) -> None:
     for name, description in ACTIONS.items():
         action = actions.add_parser(name, help=description, description=description)
         if name != "list":
+            count = "?" if name == "rollback" else None
             action.add_argument(
-                "version", type=int, metavar="VERSION", nargs="?" if name == "rollback" else None
+                "version", type=int, metavar="VERSION", nargs=count, help="its number in the list"
             )
         add_data(action)
     actions.choices["use"].add_argument(
         "--room", help='"" for the whole home (default: where it was made for)'
     )
-    actions.choices["save"].add_argument("--out", type=Path, required=True, metavar="MODEL")
+    actions.choices["save"].add_argument(
+        "--out", type=Path, required=True, metavar="MODEL", help="a new file"
+    )
 
 
 def run(arguments: Namespace) -> int:

@@ -22,11 +22,12 @@ def local_time(time_ms: int) -> str:
     return f"{datetime.fromtimestamp(time_ms / 1000):%Y-%m-%d %H:%M:%S}"
 
 
-def write_events(out: TextIO, rows: Iterable[sa.Row[Any]], form: str) -> None:
-    """`rows` are those of `read_events`."""
+def write_events(out: TextIO, rows: Iterable[sa.Row[Any]], form: str) -> bool:
+    """`rows` are those of `read_events`. Says whether there were any."""
     table, columns = csv.writer(out, delimiter="\t", lineterminator="\n"), (*COLUMNS, *MORE_COLUMNS)
     if form == "tsv":
         table.writerow(columns)
+    row = None
     for row in rows:
         onset, offset = row.onset_uptime_ms / 1000, row.offset_uptime_ms / 1000
         time = datetime.fromtimestamp(row.onset_ms / 1000, UTC).isoformat(timespec="milliseconds")
@@ -42,6 +43,7 @@ def write_events(out: TextIO, rows: Iterable[sa.Row[Any]], form: str) -> None:
             place = f"{row.sensor} ({row.room})" if row.room else row.sensor
             what = f"{offset - onset:7.2f} s  {row.label:<16} {row.score:.2f}"
             print(f"{local_time(row.onset_ms)} {what}  {place}", file=out)
+    return row is not None
 
 
 @lru_cache(maxsize=4096)
