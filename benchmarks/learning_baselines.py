@@ -10,7 +10,7 @@ from learning_scoring import score
 from torch.nn import functional
 
 from earmark import load_model
-from earmark.learning.files import corrections_for
+from earmark.learning.labelling import corrections_for
 from earmark.learning.windows import Windows
 from earmark.nets.context import STEPS
 from earmark.nets.interface import Received

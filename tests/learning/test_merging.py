@@ -50,3 +50,8 @@ def test_what_was_learned_is_saved_and_damage_is_refused(adapted, tmp_path):
     for damage in ({"outer": adapted.learned.outer[1:]}, {"inner": adapted.learned.inner * np.nan}):
         with pytest.raises(ValueError, match="damaged"):
             replace(adapted, adaptation=replace(adapted.learned, **damage))
+
+
+def test_networks_that_do_not_fit_the_manifest_are_refused(small):
+    with pytest.raises(earmark.EarmarkError, match="do not fit its manifest"):
+        earmark.Detector(replace(small, manifest=replace(small.manifest, look_back=3)))

@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 import earmark
-from earmark.learning.files import excerpt_of
+from earmark.learning.labelling import excerpt_of
 from earmark.learning.material import Correction
 from earmark.learning.memory import Memory
 from earmark.learning.mixing import send

@@ -2,8 +2,8 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path, PureWindowsPath
+from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from earmark.cli.common import needing_torch
@@ -36,7 +36,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from earmark.learning import adapting, checks, files
+    from earmark.learning import adapting, checks, files, labelling
 
     learn = _published() if arguments.method == "published" else adapting.adapt
     if on_gateway(arguments):
@@ -56,12 +56,12 @@ def run(arguments: Namespace) -> int:
     if not adapting.FEWEST_PACKETS <= arguments.increment <= checks.PACKETS:
         raise EarmarkError(f"--increment must be from {adapting.FEWEST_PACKETS} to {checks.PACKETS} packets")
     paths = audio.find_files(arguments.paths, audio.AUDIO_SUFFIXES | {SUFFIX})
-    check_out(arguments.out, [*paths, arguments.model])
+    check_out(arguments.out, [*paths, arguments.model, arguments.labels])
     model = first = starting_model(arguments)
     streams = {
         path: [*files.sounds_in(path, model)] for path in tqdm(paths, "reading", disable=None, leave=False)
     }
-    corrections = _corrections(arguments.labels, streams, model) if arguments.labels else []
+    corrections = labelling.read_corrections(arguments.labels, streams, model) if arguments.labels else []
     if (count := sum(map(len, streams.values()))) < adapting.FEWEST_PACKETS and not corrections:
         raise EarmarkError(
             f"{paths[0]}: {count} packets in all are too few; adapting needs {adapting.FEWEST_PACKETS}"
@@ -84,24 +84,3 @@ def _published() -> "Callable[[Model, Sequence[Stream], Sequence[Correction]], M
     with needing_torch("--method published"):
         from earmark.training.continual import adapt_as_published
     return adapt_as_published
-
-
-def _corrections(table: Path, streams: "Mapping[Path, Stream]", model: "Model") -> "list[Correction]":
-    """Rows name a file, or the audio that a recording was made from. Suffixes and case do not count."""
-    from earmark.data.labels import letters, read_labels
-    from earmark.learning.files import corrections_for
-
-    truth, corrections = read_labels(table), []
-    if unknown := {letters(e.label): e.label for events in truth.values() for e in events}.keys() - map(
-        letters, model.labels
-    ):
-        raise EarmarkError(f"{table}: {model.manifest.name} has no class {min(unknown)!r}; teach it first")
-    by_name: dict[str, list[Path]] = {}
-    for path in streams:
-        by_name.setdefault(path.stem.casefold(), []).append(path)
-    for name, events in truth.items():
-        found = by_name.get(PureWindowsPath(name).stem.casefold(), [])
-        if len(found) != 1:
-            raise EarmarkError(f"{table}: lists {name!r}, which matches {len(found)} of the files")
-        corrections += corrections_for(streams[found[0]], events, model)
-    return corrections

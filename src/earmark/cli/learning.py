@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from earmark.errors import EarmarkError, printable
+from earmark.files import require_apart, require_writable
 
 if TYPE_CHECKING:
     from earmark.bundle import Model
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 
 def add_target(parser: ArgumentParser) -> None:
     files = parser.add_argument_group("to make a model file")
-    files.add_argument("--out", type=Path, metavar="MODEL")
+    files.add_argument("--out", type=Path, metavar="MODEL", help="the file to write")
     files.add_argument("--model", help="to start from: a shipped model's name, or a file (default: home20)")
     gateway = parser.add_argument_group("without --out, to change the model of a gateway, running or not")
     gateway.add_argument("--data", type=Path, metavar="DIR", help="default: earmark in your user data folder")
@@ -44,14 +45,13 @@ def check_out(out: Path, inputs: Iterable[Path | str | None]) -> None:
 
     if out.is_dir():
         raise EarmarkError(f"{out}: is a folder; --out names the model's file")
-    if out.exists():
-        if any(source and Path(source).exists() and out.samefile(source) for source in inputs):
-            raise EarmarkError(f"{out}: is an input too; give --out another name")
+    require_apart(out, inputs)
+    if out.exists() and out.stat().st_size:
         try:
-            if out.stat().st_size:
-                load_model(out)
+            load_model(out)
         except EarmarkError:
             raise EarmarkError(f"{out}: exists and is no model; give --out another name") from None
+    require_writable(out)
 
 
 def save(model: "Model", out: Path) -> None:

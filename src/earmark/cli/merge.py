@@ -9,7 +9,7 @@ from earmark.cli.learning import check_out, save
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("models", nargs="+", metavar="MODEL", help="adapted or taught from one trained model")
-    parser.add_argument("--out", type=Path, required=True, metavar="MODEL")
+    parser.add_argument("--out", type=Path, required=True, metavar="MODEL", help="the file to write")
 
 
 def run(arguments: Namespace) -> int:

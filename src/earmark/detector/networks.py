@@ -34,6 +34,18 @@ class Networks:
             self._trunk, self._context = _session(model.trunk), _session(model.context)
         except Exception as error:  # ONNX Runtime's errors share no base class
             raise EarmarkError(f"{model.manifest.name}: ONNX Runtime cannot load this model") from error
+        sensor, (_, *tokens) = model.manifest.sensor, self._trunk.get_outputs()[0].shape
+        needed = {
+            "levels": [sensor.frames, sensor.bands],
+            "selected": [sensor.blocks],
+            "features": [model.manifest.look_back + 1, *tokens],
+            "peaks": [model.manifest.look_back + 1],
+        }
+        given = {
+            each.name: each.shape[1:] for net in (self._trunk, self._context) for each in net.get_inputs()
+        }
+        if given != needed or self._context.get_outputs()[0].shape[-1] != len(model.head) - 1:
+            raise EarmarkError(f"{model.manifest.name}: its networks do not fit its manifest")
 
     def decode(self, packets: Sequence[Packet]) -> Sketch:
         """Raises ValueError for a packet that this model cannot read."""

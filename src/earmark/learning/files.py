@@ -1,23 +1,18 @@
 """Learning from files and arrays."""
 
 import os
-from bisect import bisect
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
-from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
 
 from earmark import audio
 from earmark.bundle import DEFAULT, Model, ModelSource, load_model
-from earmark.data.labels import letters
 from earmark.detector.networks import networks_of
-from earmark.detector.stream import Detector
 from earmark.errors import EarmarkError, blame
-from earmark.events import Event
 from earmark.learning.examples import Example, from_excerpts, from_samples
-from earmark.learning.material import Correction, Excerpt, Stream
+from earmark.learning.material import Excerpt, Stream
 from earmark.learning.teaching import checked_label, teach_examples
 from earmark.offline import Source, is_recording, packet_batches
 from earmark.sensor.packet import Kind, Packet
@@ -83,25 +78,3 @@ def increments(streams: Iterable[Stream], size: int) -> Iterator[list[Stream]]:
         for number, packet in numbered[part * size : (part + 1) * size if part + 1 < count else None]:
             by_stream.setdefault(number, []).append(packet)
         yield [*by_stream.values()]
-
-
-def corrections_for(stream: Stream, truth: Sequence[Event], model: Model) -> list[Correction]:
-    """From all the true events in a stream: each is a correction, as is each detection that meets none."""
-    spelling, detector = {letters(label): label for label in model.labels}, Detector(model)
-    known = [(event, spelling[letters(event.label)]) for event in truth if letters(event.label) in spelling]
-    corrections = [Correction(excerpt_of(event, stream, model), None, label) for event, label in known]
-    for found in detector.push(stream) + detector.flush():
-        if not any(
-            label == found.label and e.onset < found.offset and found.onset < e.offset for e, label in known
-        ):
-            corrections.append(Correction(excerpt_of(found, stream, model), found.label, None))
-    return corrections
-
-
-def excerpt_of(event: Event, stream: Stream, model: Model) -> Excerpt:
-    """The stream must be from one start of its sensor, so that uptime only grows."""
-    earliest = event.onset * 1000 - (model.manifest.look_back + 1) * model.manifest.sensor.window_ms
-    first, last = (
-        bisect(stream, ms, key=attrgetter("uptime_ms")) for ms in (earliest, event.offset * 1000 - 1)
-    )
-    return Excerpt(tuple(stream[first:last]), event.onset, event.offset)
