@@ -65,9 +65,9 @@ def _remarks(model: Model, judgement: Judgement, false_per_hour: float) -> list[
         lines.append(f"Nothing of {', '.join(unscored)} was held back: that takes two separate recordings.")
     if others := counts[-1].sum():
         lines.append(f"Other sounds raised an event in {others - counts[-1, -1]} of {others} recordings.")
-    elif not hours:
+    else:
         lines.append(
-            "It may know no other real sounds, and many will raise events: put some in a folder called other."
+            "No other sounds were tried, and many may raise events: put some in a folder called other."
         )
     if not hours:
         return [*lines, "To set a rate of false alarms in your own rooms, add --background DIR."]

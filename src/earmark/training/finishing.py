@@ -9,6 +9,7 @@ import torch
 from earmark.bundle import Model
 from earmark.evaluation import Report
 from earmark.learning.memory import Memory
+from earmark.learning.recall import surveyed
 from earmark.training import experiment
 from earmark.training.export import export
 from earmark.training.feed import Draw, best_labelled, sample_size
@@ -40,7 +41,7 @@ def finish(system: System, draw: Draw, rehearsal: Rehearsal | None, held: HeldBa
     with torch.no_grad():
         model = export(system, system.send(draw(min(CALIBRATION_SCENES, scenes)).samples), name=out.stem)
     model = remember(model, best_labelled(draw), torch.tensor(recipe.sounds.class_of_category), scenes=scenes)
-    model = rehearsal.bequeath(model) if rehearsal else model
+    model = surveyed(rehearsal.bequeath(model) if rehearsal else model)
     if benchmark.files or benchmark.quiet:
         others = rehearsal.unlike(held=True) if rehearsal else _classless(model) if recipe.held_back else None
         model, judgement = judge(

@@ -8,6 +8,7 @@ from tqdm import trange
 
 from earmark.bundle import Model
 from earmark.data.labels import letters
+from earmark.errors import EarmarkError
 from earmark.learning.memory import Flags
 from earmark.training.ancestry import recipe_of
 from earmark.training.feed import Draw
@@ -37,6 +38,8 @@ def prime(system: System, draw: Draw, rehearsal: Rehearsal, *, scenes: int) -> l
         steps = system.embed(rehearsal.received(some), scenes=len(some))
         theirs.append(steps.view(len(some), -1, steps.shape[2])[:, ::STRIDE].clone())
     own, truth, remembered = map(torch.cat, (ours, truths, theirs))
+    if not len(own):
+        raise EarmarkError("no scene has labels: weak ones say too little about recordings of over 10 s")
 
     names, members = _groups(parent, len(memory.class_of_category))
     present = memory.categories.reshape(len(memory), -1, len(members))[:, ::STRIDE] @ members
