@@ -2,12 +2,15 @@
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from earmark.features import UNITS_PER_DB, band_edges
 from earmark.scenes.frontend import FrontEnd
 from earmark.training.distortion import filter_gains
 
-RIPPLE_DB = 2.0  # between neighbouring bands: the resonances of a case or a room
+RESONANCES, RESONANCE_DB = 14, 5.0  # of a microphone in its case
+RIPPLE_DB = 1.5  # between neighbouring bands
+STYLE_ALPHA = 0.3
 
 
 def rerecorded(levels: Tensor, front_end: FrontEnd) -> Tensor:
@@ -20,7 +23,7 @@ def rerecorded(levels: Tensor, front_end: FrontEnd) -> Tensor:
     loudness = power.mean(2, keepdim=True)
     over = (loudness / loudness.amax(1, keepdim=True) / _power(_uniform(levels, -35, -5))).clamp(min=1)
     power = power * over.pow(-_uniform(levels, 0.3, 0.85) * _chance(levels, 0.5))
-    return peak + 10 * UNITS_PER_DB * power.log10()
+    return _restyled(peak + 10 * UNITS_PER_DB * power.log10())
 
 
 def _reverberant(power: Tensor, front_end: FrontEnd) -> Tensor:
@@ -35,11 +38,22 @@ def _reverberant(power: Tensor, front_end: FrontEnd) -> Tensor:
 
 def _response(like: Tensor, front_end: FrontEnd) -> Tensor:
     hertz = torch.tensor(band_edges(front_end)[1:-1], dtype=torch.float32)
-    low = 20 * 30 ** _uniform(like, 0, 1)
-    high = torch.where(_chance(like, 0.35), 3200 * 2.5 ** _uniform(like, 0, 1), 1e5)
-    band = (1 + (low / hertz) ** 4) * (1 + (hertz / high).clamp(max=4) ** (4 * 8 ** _uniform(like, 0, 1)))
-    ripple = RIPPLE_DB * torch.randn(len(like), 1, len(hertz))
-    return _power((filter_gains(like, 12) + ripple) * _uniform(like, 0.2, 1)) / band.clamp(max=1e9)
+    low = 40 * 20 ** _uniform(like, 0, 1)
+    high = torch.where(_chance(like, 0.6), 2800 * 2.9 ** _uniform(like, 0, 1), 1e5)
+    band = 1 + (low / hertz) ** _uniform(like, 2, 8)
+    band = band * (1 + (hertz / high).clamp(max=4) ** (4 * 8 ** _uniform(like, 0, 1)))
+    knots = RESONANCE_DB * torch.randn(len(like), 1, RESONANCES)
+    resonances = functional.interpolate(knots, len(hertz), mode="linear", align_corners=True)
+    decibels = filter_gains(like, 12) + resonances + RIPPLE_DB * torch.randn_like(resonances)
+    return _power(decibels * _uniform(like, 0.3, 1)) / band.clamp(max=1e9)
+
+
+def _restyled(levels: Tensor) -> Tensor:
+    """Freq-MixStyle, on means alone: half the examples move towards the mean spectrum of another."""
+    spectra = levels.mean(1, keepdim=True) - levels.mean((1, 2), keepdim=True)
+    alpha = torch.full((len(levels), 1, 1), STYLE_ALPHA)
+    share = 1 - (2 * torch.distributions.Beta(alpha, alpha).sample() - 1).abs()
+    return levels + share * _chance(levels, 0.5) * (spectra.roll(len(levels) // 2, 0) - spectra)
 
 
 def _power(decibels: Tensor) -> Tensor:

@@ -1,0 +1,192 @@
+"""The figures in docs/scenes.md. Linux only. Each part updates its own entry in results/scenes.json."""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import time
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import numpy as np
+import soundfile
+import torch
+from scenes_corpus import RATE, lay_out
+
+from earmark import audio
+from earmark.scenes import load_model
+from earmark.scenes.corpus import read_scenes
+from earmark.scenes.evaluation import answer, score
+from earmark.scenes.training.recipe import load_recipe
+from earmark.scenes.training.run import float_network, train
+
+RESULTS = Path(__file__).parent / "results/scenes.json"
+EARMARK = str(Path(sys.executable).with_name("earmark"))
+LADDER = {  # a step's recipe, and its seeds
+    "baseline": ("baseline", 3),
+    "ours": ("compact", 3),
+    "tuned front end": ("tuned", 1),
+    "TBM2": ("tbm2", 1),
+    "ensemble": ("ensemble", 1),
+    "distilled": ("distilled", 1),
+    "ours without a teacher": ("compact", 1),
+}
+
+
+def scores(model, corpus):
+    """Of the INT8 model, and of the same network before it was quantised."""
+    answers, front_end, net = (
+        answer(model, corpus.folder, corpus.scoring),
+        model.manifest.front_end,
+        float_network(model),
+    )
+    floats = []
+    for first in range(0, len(answers.clips), 50):
+        sounds = [
+            audio.read(corpus.folder / clip.name, front_end.rate)
+            for clip in answers.clips[first : first + 50]
+        ]
+        windows = np.stack(
+            [
+                np.resize(sound, max(1, round(len(sound) / front_end.window)) * front_end.window)
+                for sound in sounds
+            ]
+        )
+        levels = front_end.levelled(front_end.spectrograms(windows.reshape(-1, front_end.window)))
+        with torch.no_grad():
+            floats.append(
+                net(torch.from_numpy(levels))
+                .softmax(1)
+                .view(len(sounds), -1, len(model.manifest.labels))
+                .mean(1)
+            )
+    floats = torch.cat(floats).numpy()
+    truths = np.array([model.manifest.labels.index(clip.label) for clip in answers.clips])
+    report, budget = answers.report(), model.manifest.budget()
+    return {
+        **asdict(report.overall),
+        **{name: each.accuracy for name, each in report.groups.items()},
+        "float_accuracy": score(floats, truths).accuracy,
+        "same_answer_as_float": float(np.mean(floats.argmax(1) == answers.probabilities.argmax(1))),
+        "devices": {name: each.accuracy for name, each in report.devices.items()},
+        "parameters": budget.parameters,
+        "macs": budget.macs,
+    }
+
+
+def ambient10(arguments):
+    if not (arguments.work / "ambient10").exists():
+        lay_out(arguments.esc50, arguments.work / "ambient10")
+    return read_scenes(arguments.work / "ambient10")
+
+
+def ladder(arguments):
+    """Every final network takes the same steps and batches. A run that is stopped goes on where it was."""
+    corpus, budget = ambient10(arguments), {"steps": arguments.steps, "member_share": arguments.member_share}
+    work, rows = arguments.work / "-".join(map(str, budget.values())), {}
+    for name, (recipe_name, seeds) in LADDER.items():
+        for seed in range(seeds):
+            recipe = replace(load_recipe(recipe_name), seed=seed, **budget)
+            if name == "baseline":  # at its own 44.1 kHz, a third of its bands would hear nothing here
+                front_end = replace(recipe.front_end, rate=RATE, window=RATE, fft=640, hop=320)
+                recipe = replace(recipe, front_end=front_end)
+            if not (record := work / f"{name}-{seed}.json").exists():
+                start, yamnet = time.process_time(), arguments.yamnet if name == "ours" else None
+                model = train(
+                    recipe,
+                    corpus,
+                    record.with_suffix(".model"),
+                    yamnet=yamnet,
+                    cache=arguments.work / "cache",
+                )
+                record.write_text(
+                    json.dumps({"cpu_seconds": time.process_time() - start, **scores(model, corpus)})
+                )
+            rows.setdefault(name, []).append(json.loads(record.read_text()))
+            print(name, seed, rows[name][-1], flush=True)
+    return {**budget, "runs": rows}
+
+
+def shipped(arguments):
+    clips = read_scenes(arguments.esc50, fold=4)
+    return {
+        "esc50": scores(load_model("esc50"), clips),
+        "ambient10, seconds": scores(load_model("ambient10"), ambient10(arguments)),
+        "ambient10, whole clips": scores(load_model("ambient10"), clips),
+    }
+
+
+def timed(*command):
+    """CPU seconds on one core, start-up included, and peak memory in MB."""
+    core = str(min(os.sched_getaffinity(0)))
+    watched = ["time", "-f", "%U %S %M", "taskset", "-c", core, *map(str, command)]
+    result = subprocess.run(watched, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+    user, system, kilobytes = map(float, result.stderr.split()[-3:])
+    return user + system, kilobytes / 1000
+
+
+def speed(arguments):
+    clips = [arguments.esc50 / clip.name for clip in read_scenes(arguments.esc50, fold=4).scoring]
+    long, ours = arguments.work / "long.wav", [EARMARK, "scenes", "classify"]
+    sound = np.concatenate([audio.read(path, RATE) for path in clips])
+    soundfile.write(long, sound, RATE)
+    programs = {
+        "ambient10": ours,
+        "esc50": [*ours, "--model", "esc50"],
+        "peer": [sys.executable, arguments.peer],
+    }
+    results = {}
+    for name, paths in {"one clip": clips[:1], "400 clips": clips, "the same as one WAV": [long]}.items():
+        rounds = [{who: timed(*command, *paths) for who, command in programs.items()} for _ in range(3)]
+        results[name] = {who: np.median([each[who] for each in rounds], 0).tolist() for who in programs}
+    with soundfile.SoundFile(long, "w", RATE, 1) as file:
+        for _ in range(36000 * RATE // len(sound)):
+            file.write(sound)
+    results["ten hours"] = {"ambient10": timed(*ours, long)}
+    long.unlink()
+    return results
+
+
+def memory(arguments):
+    """Peak MB of a short training run, as the corpus grows. Its files are links to ambient10's."""
+    clips, results = ambient10(arguments).training, {}
+    for count in (1000, arguments.clips):
+        folder = arguments.work / f"linked-{count}"
+        names = [f"audio/{clips[i % len(clips)].label}-city-{i % 500}-{i}-0-a.wav" for i in range(count)]
+        for subfolder in ("audio", "evaluation_setup"):
+            (folder / subfolder).mkdir(parents=True)
+        for index, name in enumerate(names):
+            (folder / name).hardlink_to(arguments.work / "ambient10" / clips[index % len(clips)].name)
+        rows = "".join(f"{name}\t{clips[i % len(clips)].label}\n" for i, name in enumerate(names))
+        (folder / "evaluation_setup/fold1_train.csv").write_text(f"filename\tscene_label\n{rows}")
+        (folder / "recipe.toml").write_text("steps = 10\n[variants]\ncount = 1\n")
+        options = ["--recipe", folder / "recipe.toml", "--out", folder / "a.model"]
+        results[count] = timed(EARMARK, "scenes", "train", folder, *options)
+        subprocess.run(["rm", "-r", folder], check=True)
+    return results
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (ladder, shipped, speed, memory)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", choices=parts)
+    parser.add_argument("esc50", type=Path)
+    parser.add_argument("work", type=Path, help="a folder for ambient10, spectrograms and models")
+    parser.add_argument("--yamnet", type=Path, help="for the ladder: yamnet.tflite")
+    parser.add_argument("--steps", type=int, default=800, help="for the ladder")
+    parser.add_argument(
+        "--member-share", type=float, default=0.2, help="of the steps, for a teacher's members"
+    )
+    parser.add_argument("--peer", help="for speed: peer_yamnet.py")
+    parser.add_argument("--clips", type=int, default=140_000, help="for memory: TAU trains on about as many")
+    arguments = parser.parse_args()
+    needed = {"ladder": "yamnet", "speed": "peer"}.get(arguments.part)
+    if needed and not getattr(arguments, needed):
+        parser.error(f"{arguments.part} needs --{needed}")
+    arguments.work.mkdir(parents=True, exist_ok=True)
+    result = parts[arguments.part](arguments)
+    rounded = json.loads(json.dumps(result), parse_float=lambda text: round(float(text), 4))
+    earlier = json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
+    RESULTS.write_text(json.dumps(earlier | {arguments.part: rounded}, indent=1) + "\n")
+    print(json.dumps(rounded))
