@@ -1,4 +1,5 @@
-"""Gives a model file a new memory, from its recipe's corpora. `earmark train` does the same as it ends.
+"""Gives a model file a new memory, from its recipe's corpora. `earmark train` does the same as it ends,
+but blurs speech, which in the shipped models is public.
 
 usage: learning_memory.py MODEL RECIPE CORPUS...
 """

@@ -10,7 +10,7 @@ from parts.bench import ORIGIN_MS, Bench, detected, home_packets, rows, sealed, 
 from parts.programs import eventually
 
 from earmark import Sensor, audio, load_model
-from earmark.gateway import service, speech
+from earmark.gateway import service
 from earmark.gateway.learning.material import Material
 from earmark.gateway.resynthesis import received_decibels, resynthesise
 from earmark.gateway.service import Gateway
@@ -20,6 +20,7 @@ from earmark.gateway.store.database import Store
 from earmark.gateway.store.originals import HOLD_MS, erase_originals
 from earmark.gateway.store.retention import DAY_MS, sweep
 from earmark.gateway.store.sensors import enrol
+from earmark.learning import speech
 from earmark.link.wire import now_ms
 from earmark.sensor.packet import Packet
 

@@ -16,7 +16,7 @@ from earmark.training.feed import Draw, best_labelled, sample_size
 from earmark.training.held_back import HeldBack
 from earmark.training.judging import Judgement, judge
 from earmark.training.rehearsal import Rehearsal
-from earmark.training.remembering import remember
+from earmark.training.remembering import remember, without_words
 from earmark.training.system import System
 
 CALIBRATION_SCENES = 48
@@ -41,9 +41,10 @@ def finish(system: System, draw: Draw, rehearsal: Rehearsal | None, held: HeldBa
     with torch.no_grad():
         model = export(system, system.send(draw(min(CALIBRATION_SCENES, scenes)).samples), name=out.stem)
     model = remember(model, best_labelled(draw), torch.tensor(recipe.sounds.class_of_category), scenes=scenes)
+    mixes, model = Memory.of(model), without_words(model, recipe.sounds.categories)
     model = surveyed(rehearsal.bequeath(model) if rehearsal else model)
     if benchmark.files or benchmark.quiet:
-        others = rehearsal.unlike(held=True) if rehearsal else _classless(model) if recipe.held_back else None
+        others = rehearsal.unlike(held=True) if rehearsal else _classless(mixes) if recipe.held_back else None
         model, judgement = judge(
             model, held, others, unheard=bool(rehearsal), false_per_hour=recipe.false_per_hour
         )
@@ -51,7 +52,6 @@ def finish(system: System, draw: Draw, rehearsal: Rehearsal | None, held: HeldBa
     return Outcome(model, judgement)
 
 
-def _classless(model: Model) -> Memory:
+def _classless(memory: Memory) -> Memory:
     """Held-back clips hold nothing to stay quiet on, so new mixes of the other sounds stand in."""
-    memory = Memory.of(model)
     return memory[np.flatnonzero(~memory.classes.any((1, 2, 3)))]

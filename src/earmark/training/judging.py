@@ -11,13 +11,12 @@ from numpy.typing import NDArray
 from earmark import metrics
 from earmark.arrays import Floats
 from earmark.bundle import Model
-from earmark.detector.stream import Detector
 from earmark.evaluation import Heard, hear
 from earmark.events import Event
 from earmark.learning.memory import Memory
-from earmark.sensor.packet import Packet
 from earmark.training import thresholds
 from earmark.training.held_back import HeldBack
+from earmark.training.remembering import scores_in
 
 
 @dataclass(frozen=True)
@@ -92,18 +91,6 @@ def _hours(files: Sequence[Heard]) -> float:
 
 def _peaks(model: Model, memory: Memory | None) -> Floats:
     """(scenes, classes): each one's highest scores."""
-    window_ms, half = model.manifest.sensor.window_ms, model.sensor_half_id
-    peaks = np.zeros((len(memory or ()), len(model.labels)), np.float32)
-    for row, scene in enumerate(memory.payloads if memory else ()):
-        packets = (
-            Packet(
-                half=half,
-                sequence=at,
-                uptime_ms=at * window_ms,
-                heard_ms=window_ms,
-                payload=payload.tobytes(),
-            )
-            for at, payload in enumerate(scene)
-        )
-        peaks[row] = np.max([window.scores for window in Detector(model).score(packets)], axis=(0, 1))
-    return peaks
+    if not memory:
+        return np.zeros((0, len(model.labels)), np.float32)
+    return np.asarray(scores_in(memory, model).reshape(len(memory), -1, len(model.labels)).max(1))

@@ -3,9 +3,9 @@ import io
 import numpy as np
 import soundfile
 
-from earmark.gateway import speech
 from earmark.gateway.learning.jobs import Job
 from earmark.gateway.store import schema
+from earmark.learning import speech
 
 
 def test_no_route_reads_an_original(site, monkeypatch):

@@ -6,10 +6,10 @@ from typing import Any
 import sqlalchemy as sa
 
 from earmark.errors import EarmarkError
-from earmark.gateway import speech
 from earmark.gateway.learning.home import Home, Place
 from earmark.gateway.store.events import SOUNDS, Span, named
 from earmark.gateway.store.schema import boots, clusters
+from earmark.learning import speech
 from earmark.learning.discovery import discover
 from earmark.learning.material import Excerpt
 from earmark.learning.queue import most_useful

@@ -10,12 +10,12 @@ import sqlalchemy as sa
 
 from earmark.arrays import Floats
 from earmark.detector.networks import Networks, networks_of
-from earmark.gateway.speech import judge_for
 from earmark.gateway.store.database import Store
 from earmark.gateway.store.models import Origin, stored_model
 from earmark.gateway.store.rules import CANDIDATE_FLOOR, Choices, Rule, read_choices, rules_for
 from earmark.gateway.store.schema import EVERY_SENSOR
 from earmark.gateway.store.serving import TOPS, Scope, Serving, read_serving
+from earmark.learning.speech import judge_for
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from earmark.detector.windows import ScoredWindow, events_in, held_windows, hist
 from earmark.events import Event
 from earmark.gateway.pipeline.batch import Boot, Secret, Sounds, Window
 from earmark.gateway.pipeline.lineup import InService, Limits, Lineup
-from earmark.gateway.speech import blur, may_hold_words
+from earmark.learning.speech import blur, may_hold_words
 from earmark.sensor import payload
 from earmark.sensor.packet import Kind, Packet
 from earmark.sensor.quantiser import Sketch
