@@ -130,7 +130,7 @@ def test_confusion_blames_a_sound_only_for_what_no_other_explains():
     ("options", "cause"),
     [
         ("--out=my.onnx", "ends in .model"),
-        ("--out=my.model --start-from=my.model", "training starts from it"),
+        ("--out=my.model --start-from=my.model", "is an input too"),
         ("--out=a.model --false-per-hour=2", "needs --background"),
         ("--out=a.model --background=nowhere", "nowhere: no such file"),
         ("--out=a.model --recipe=desed", "ends in .safetensors"),

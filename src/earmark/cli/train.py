@@ -6,7 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from earmark.cli.common import needing_torch
 from earmark.errors import EarmarkError, blame, printable
+from earmark.files import require_apart
 
 if TYPE_CHECKING:
     from earmark.training.recipe import Recipe
@@ -43,12 +45,10 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    try:
+    with needing_torch("training"):
         import torch
 
         from earmark.training.run import train
-    except ModuleNotFoundError as error:
-        raise EarmarkError(f'training needs {error.name}: in a clone, run pip install ".[train]"') from error
     from earmark.cli.trained import conclude
 
     if arguments.device == "cuda" and not torch.cuda.is_available():
@@ -108,6 +108,4 @@ def _check_out(arguments: Namespace, recipe: "Recipe") -> None:
     if out.suffix != suffix or out.is_dir():
         why = "" if recipe.deployable else ": no sensor runs this recipe's networks"
         raise EarmarkError(f"{out}: --out names a file that ends in {suffix}{why}")
-    inputs = filter(None, (recipe.start_from, arguments.blend_with, arguments.resnet))
-    if out.resolve() in [Path(path).resolve() for path in inputs]:
-        raise EarmarkError(f"{out}: training starts from it; choose another --out")
+    require_apart(out, (recipe.start_from, arguments.blend_with, arguments.resnet))

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from earmark.data.plan import Plan, plan
-from earmark.files import replacing
+from earmark.files import require_writable
 from earmark.training import processes, teacher
 from earmark.training.feed import feed, sample_size
 from earmark.training.finishing import Outcome, finish
@@ -40,7 +40,7 @@ def train(
 ) -> Outcome | None:
     """Progress is kept beside `out`, and the same call resumes from there. Only rank 0 has an outcome."""
     checkpoint, cache = (out.with_name(f"{out.name}.{kind}") for kind in ("checkpoint", "cache"))
-    _require_writable(out)
+    require_writable(out)
     recipe = start.adapt(replace(recipe, licences=_licences(recipe, corpora, yamnet)))
     with processes.joined(device):
         first = processes.rank() == 0
@@ -88,13 +88,6 @@ def train(
     checkpoint.unlink()
     shutil.rmtree(cache, ignore_errors=True)
     return outcome
-
-
-def _require_writable(out: Path) -> None:
-    """Now, and not after the training."""
-    with replacing(probe := out.with_name(f".{out.name}.probe")):
-        pass
-    probe.unlink(missing_ok=True)  # another process of the run may have been quicker
 
 
 def _licences(recipe: Recipe, corpora: Iterable[Path], yamnet: Path | None) -> tuple[str, ...]:
