@@ -52,3 +52,15 @@ def test_a_few_easy_clips_do_not_lift_a_threshold_to_the_top():
         ["hen", "owl"], truth, lambda _: (truth, []), quiet_hours=0, false_per_hour=1, others=others
     )
     assert max(chosen.values()) < 0.7
+
+
+def test_smoothing_does_not_carry_a_threshold_past_every_true_score():
+    truth = {str(number): [Event(0, 2, "hen")] for number in range(10)}
+    others = np.linspace(0.5, 0.97, 20)[:, None]
+
+    def events_at(trial):
+        return {name: events * (trial <= 0.99) for name, events in truth.items()}, []
+
+    assert (
+        0.9 < choose(["hen"], truth, events_at, quiet_hours=0, false_per_hour=1, others=others)["hen"] <= 0.99
+    )

@@ -13,6 +13,7 @@ from earmark.metrics import Events
 Table = NDArray[np.float64]  # (thresholds, classes)
 
 GRID = np.array([*np.linspace(0.2, 0.96, 39).round(2), 0.98, 0.99, 0.997, 0.999])
+HIGHEST_FOR_F1 = 0.96  # the rest are too close for smoothing to tell apart, and serve only to meet a rate
 SMOOTHING = 0.06  # a class has few recordings, so a narrow peak in its curve is luck
 POOLING = 2.0  # for the same reason, how much the curve of all classes counts in each one's
 FALSE_EVENT_COST = 0.004  # in F1, for each false event an hour in the quiet recordings
@@ -55,7 +56,7 @@ def best_rows(f1: Table, false: Table, *, false_per_hour: float) -> NDArray[np.i
     kernel = np.exp(-0.5 * ((GRID[:, None] - GRID) / SMOOTHING) ** 2) * np.gradient(GRID)
     merit = kernel @ (f1 - FALSE_EVENT_COST * false) / kernel.sum(1, keepdims=True)
     merit += POOLING * merit.mean(1, keepdims=True)
-    rows, classes = merit.argmax(0), np.arange(f1.shape[1])
+    rows, classes = merit[GRID <= HIGHEST_FOR_F1].argmax(0), np.arange(f1.shape[1])
     while false[rows, classes].sum() > false_per_hour + 1e-6:
         spared = (false[rows, classes] - false) * (np.arange(len(GRID))[:, None] > rows)
         if spared.max() <= 0:
