@@ -15,11 +15,11 @@ from earmark.data import synthetic
 from earmark.data.plan import plan
 from earmark.events import Event
 from earmark.learning.memory import Memory
-from earmark.training import loop, run, start
+from earmark.training import loop, run, start, thresholds
 from earmark.training.ancestry import Ancestry
 from earmark.training.feed import best_labelled, feed
 from earmark.training.held_back import held_back
-from earmark.training.judging import confusion
+from earmark.training.judging import confusion, judge
 from earmark.training.priming import prime
 from earmark.training.recipe import load_recipe
 from earmark.training.rehearsal import Rehearsal
@@ -142,3 +142,24 @@ def test_a_mistake_gets_one_line_before_any_training(trained, capsys, options, c
         assert main(["train", "sounds", *options.split()]) == 1
     (line,) = capsys.readouterr().err.splitlines()
     assert cause in line
+
+
+@pytest.mark.parametrize("options", ["--out=tokens.model", "--out=weights.safetensors --recipe=desed"])
+def test_a_file_that_training_did_not_make_is_not_replaced(trained, tmp_path, capsys, options):
+    (theirs := tmp_path / options.split()[0].removeprefix("--out=")).write_text("another program's")
+    with contextlib.chdir(tmp_path):
+        assert main(["train", str(trained[0] / "sounds"), *options.split()]) == 1
+    assert "exists and is no model" in capsys.readouterr().err
+    assert theirs.read_text() == "another program's"
+
+
+def test_with_no_room_to_go_by_no_threshold_is_below_a_half(trained, monkeypatch):
+    mine = load_model(trained[0] / "my.model")
+    monkeypatch.setattr(thresholds, "choose", lambda *_, **__: {"warble": 0.3})
+
+    def chosen(room):
+        planned = plan([trained[0] / "sounds"], load_recipe("own").sounds, held_back=0.2, background=room)
+        judged, _ = judge(mine, held_back(planned), Memory.of(mine)[:2], unheard=True, false_per_hour=1)
+        return judged.manifest.thresholds["warble"]
+
+    assert (chosen(None), chosen(trained[0] / "room")) == (0.5, 0.3)

@@ -1,7 +1,7 @@
 """What `teach`, `adapt` and `merge` share."""
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -39,7 +39,9 @@ def starting_model(arguments: Namespace) -> "Model":
     return load_model(arguments.model or DEFAULT)
 
 
-def check_out(out: Path, inputs: Iterable[Path | str | None]) -> None:
+def check_out(
+    out: Path, inputs: Iterable[Path | str | None], *, read: Callable[[Path], object] | None = None
+) -> None:
     """An old model may give way to a new one, but no input and no other kind of file."""
     from earmark.bundle import load_model
 
@@ -48,7 +50,7 @@ def check_out(out: Path, inputs: Iterable[Path | str | None]) -> None:
     require_apart(out, inputs)
     if out.exists() and out.stat().st_size:
         try:
-            load_model(out)
+            (read or load_model)(out)
         except EarmarkError:
             raise EarmarkError(f"{out}: exists and is no model; give --out another name") from None
     require_writable(out)

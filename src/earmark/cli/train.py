@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from earmark.cli.common import needing_torch
+from earmark.cli.learning import check_out
 from earmark.errors import EarmarkError, blame, printable
-from earmark.files import require_apart
 
 if TYPE_CHECKING:
     from earmark.training.recipe import Recipe
@@ -103,9 +103,12 @@ def _start(arguments: Namespace, recipe: "Recipe") -> "Start":
 
 
 def _check_out(arguments: Namespace, recipe: "Recipe") -> None:
+    from earmark.training.experiment import Experiment
+
     out: Path = arguments.out
     suffix = ".model" if recipe.deployable else EXPERIMENT
     if out.suffix != suffix or out.is_dir():
         why = "" if recipe.deployable else ": no sensor runs this recipe's networks"
         raise EarmarkError(f"{out}: --out names a file that ends in {suffix}{why}")
-    require_apart(out, (recipe.start_from, arguments.blend_with, arguments.resnet))
+    read = None if recipe.deployable else Experiment.read
+    check_out(out, (recipe.start_from, arguments.blend_with, arguments.resnet), read=read)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import chain
 
 import numpy as np
@@ -17,6 +17,8 @@ from earmark.learning.memory import Memory
 from earmark.training import thresholds
 from earmark.training.held_back import HeldBack
 from earmark.training.remembering import scores_in
+
+LOWEST_WITHOUT_ROOM = 0.5  # clips alone do not show how often a room reaches a lower threshold
 
 
 @dataclass(frozen=True)
@@ -54,8 +56,9 @@ def judge(
     chosen = np.max([choose(calm) for calm in ([quiet, quiet + familiar] if familiar else [quiet])], axis=0)
     if not any(truth.values()):  # nothing says how low they may go
         chosen = np.maximum(chosen, list(model.manifest.thresholds.values()))
-    manifest = replace(model.manifest, thresholds=dict(zip(labels, chosen.tolist(), strict=True)))
-    model = replace(model, manifest=manifest)
+    if others and not quiet:
+        chosen = np.maximum(chosen, LOWEST_WITHOUT_ROOM)
+    model = model.with_thresholds(chosen)
 
     found = {name: file.events(model) for name, file in heard.items()}
     counts = confusion(held.asked, found, labels)
