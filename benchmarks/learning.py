@@ -20,10 +20,14 @@ from learning_material import Material
 RESULTS = Path(__file__).parent / "results/learning.json"
 
 
-def baselines(name: str, material: Material, epochs: int) -> dict:
+def saved() -> dict:
+    return json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
+
+
+def baseline(name: str, material: Material, **options: int) -> dict:
     import learning_baselines  # the only part that needs torch
 
-    return {home: getattr(learning_baselines, name)(material, home, epochs) for home in HOMES}
+    return options | {home: getattr(learning_baselines, name)(material, home, **options) for home in HOMES}
 
 
 if __name__ == "__main__":
@@ -41,14 +45,17 @@ if __name__ == "__main__":
             part.__name__: part
             for part in (homes.increments, homes.corrections, homes.rooms, homes.merging, homes.abuse)
         },
-        **{name: partial(baselines, name, epochs=arguments.epochs) for name in ("published", "supervised")},
+        "supervised": partial(baseline, "supervised", epochs=arguments.epochs),
+        **{
+            f"published-{size}": partial(baseline, "published", epochs=arguments.epochs, size=size)
+            for size in homes.INCREMENTS
+        },
     }
-    results = json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
     material = Material(arguments.data, arguments.cache)
-    for name in arguments.parts or [name for name in parts if name not in results]:
+    for name in arguments.parts or [name for name in parts if name not in saved()]:
         start = time.process_time()
-        results[name] = parts[name](material)
-        RESULTS.write_text(json.dumps(results, indent=1) + "\n")
+        results = {name: parts[name](material)}
+        RESULTS.write_text(json.dumps(saved() | results, indent=1) + "\n")
         print(name, f"({time.process_time() - start:.0f} CPU s)", json.dumps(results[name]), flush=True)
-    if results.keys() >= parts.keys():
-        learning_plot.draw(results, Path(__file__).parents[1] / "docs/images/learning.png")
+    if saved().keys() >= {"increments", "corrections", "rooms", "supervised", "published-4"}:
+        learning_plot.draw(saved(), Path(__file__).parents[1] / "docs/images/learning.png")

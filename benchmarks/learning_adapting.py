@@ -93,11 +93,17 @@ def rooms(material: Material) -> dict:
 
 
 def merging(material: Material) -> dict:
-    """Each home is scored by the merged models of the other two."""
-    merged = {
-        home: merge([after(material, other, 4, DAYS) for other in HOMES if other != home]) for home in HOMES
+    """Each home is scored by the merged models of the other two, and by those of all three."""
+    models = {home: after(material, home, 4, DAYS) for home in HOMES}
+    return {
+        home: {
+            "unseen": score(
+                merge([models[other] for other in HOMES if other != home]), material.home(home, 1)
+            ),
+            "seen": score(merge([*models.values()]), material.home(home, 1)),
+        }
+        for home in HOMES
     }
-    return {home: score(model, material.home(home, 1)) for home, model in merged.items()}
 
 
 def abuse(material: Material) -> dict:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import torch
-from learning_adapting import DAYS, INCREMENTS, days
+from learning_adapting import DAYS, days
 from learning_material import Material
 from learning_scoring import score
 from torch.nn import functional
@@ -19,22 +19,19 @@ from earmark.training import continual
 SCENES = 8
 
 
-def published(material: Material, home: str, epochs: int) -> dict:
+def published(material: Material, home: str, epochs: int, size: int) -> dict:
     """Between increments the weights stay in torch, which spares an export each time."""
-    shipped, takes, results = load_model(), material.home(home, 0), {"epochs": epochs}
-    for size in INCREMENTS:
-        system, results[str(size)] = continual.system_of(shipped), {}
-        for day in range(size, DAYS + 1, size):
-            windows = Windows.of([take.packets for take in days(takes, day - size, day)], shipped)
-            continual.represent(system, continual.received(windows, shipped), epochs=epochs)
-            if day == DAYS or size == 4:
-                model = continual.exported(system, shipped)
-                labels = [
-                    each for t in days(takes, 0, day) for each in corrections_for(t.packets, t.events, model)
-                ]
-                results[str(size)][str(day)] = score(
-                    continual.classify(model, shipped, labels), material.home(home, 1)
-                )
+    shipped, takes, results = load_model(), material.home(home, 0), {}
+    system = continual.system_of(shipped)
+    for day in range(size, DAYS + 1, size):
+        windows = Windows.of([take.packets for take in days(takes, day - size, day)], shipped)
+        continual.represent(system, continual.received(windows, shipped), epochs=epochs)
+        if day == DAYS or size == 4:
+            model = continual.exported(system, shipped)
+            labels = [
+                each for t in days(takes, 0, day) for each in corrections_for(t.packets, t.events, model)
+            ]
+            results[str(day)] = score(continual.classify(model, shipped, labels), material.home(home, 1))
     return results
 
 

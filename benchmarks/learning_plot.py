@@ -30,12 +30,12 @@ def mean(by_home: dict, *keys: object) -> float:
 def draw(results: dict, path: Path) -> None:
     figure = Figure((13, 4.2), layout="constrained")
     over_time, by_size, by_room = figure.subplots(1, 3)
-    ours, published = results["increments"], results["published"]
+    ours = results["increments"]
     start = mean(ours, "not adapted")
 
     lines = {
         "not adapted": [start, start],
-        "as published": [mean(published, 4, day) for day in (4, DAYS)],
+        "as published": [mean(results["published-4"], day) for day in (4, DAYS)],
         "supervised": [mean(results["supervised"], day) for day in (4, DAYS)],
         "default": [mean(ours, 4, day) for day in (4, DAYS)],
         "default, 50 corrections": [mean(results["corrections"], day) for day in (4, DAYS)],
@@ -51,7 +51,8 @@ def draw(results: dict, path: Path) -> None:
         days = [*map(int, ours["flat"][str(size)])]
         values = [start, *(mean(ours, size, day) for day in days)]
         by_size.plot([0, *days], values, marker=marker, lw=1, color=COLOURS["default"], label=f"{size} d")
-        by_size.plot(DAYS, mean(published, size, DAYS), marker, color=COLOURS["as published"])
+        if published := results.get(f"published-{size}"):
+            by_size.plot(DAYS, mean(published, DAYS), marker, color=COLOURS["as published"])
     by_size.set(title="Increments: default (blue), as published (orange)", xlabel="days")
     by_size.sharey(over_time)
 

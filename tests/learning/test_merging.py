@@ -11,7 +11,7 @@ from earmark.learning.merging import merge
 from earmark.learning.recall import recall
 
 
-def test_a_merged_model_has_all_classes_and_microphones_and_the_mean_logits(small, adapted, taught, tmp_path):
+def test_a_merged_model_has_all_classes_and_the_mean_logits(small, adapted, taught, tmp_path):
     adapted.save(tmp_path / "a.model")
     taught.save(tmp_path / "b.model")
     assert (
@@ -55,3 +55,8 @@ def test_what_was_learned_is_saved_and_damage_is_refused(adapted, tmp_path):
 def test_networks_that_do_not_fit_the_manifest_are_refused(small):
     with pytest.raises(earmark.EarmarkError, match="do not fit its manifest"):
         earmark.Detector(replace(small, manifest=replace(small.manifest, look_back=3)))
+
+
+def test_a_microphone_that_only_one_home_has_is_left_out(adapted):
+    other = replace(adapted, adaptation=replace(adapted.learned, equalisers=-adapted.learned.equalisers))
+    assert not len(merge([adapted, other]).learned.equalisers)

@@ -10,9 +10,11 @@ from earmark.arrays import Floats
 from earmark.bundle import Model
 from earmark.data.labels import letters
 from earmark.errors import EarmarkError
+from earmark.features import UNITS_PER_DB
 from earmark.learning import microphones
 
 MOST_HIDDEN = 1024
+ALIKE_DB = 5.0  # between two equalisers, as the root of the mean square
 
 
 def require_kin(models: Sequence[Model]) -> None:
@@ -26,7 +28,10 @@ def require_kin(models: Sequence[Model]) -> None:
 
 
 def merge(models: Sequence[Model]) -> Model:
-    """It has all their microphones and classes. A logit is the mean over the models that have the class."""
+    """It has all their classes. A logit is the mean over the models that have the class.
+
+    It keeps the microphones that they have in common. One home's equaliser does harm in another home.
+    """
     first = models[0]
     require_kin(models)
     if any(model.trunk != first.trunk for model in models):
@@ -48,10 +53,12 @@ def merge(models: Sequence[Model]) -> Model:
     inner = np.hstack([each.inner for each in learned])
     outer = np.vstack([each.outer[:-1] @ share for each, share in zip(learned, shares, strict=True)])
     kept = np.sort(np.argsort(-np.linalg.norm(inner, axis=0) * np.linalg.norm(outer, axis=1))[:MOST_HIDDEN])
+    equalisers = np.vstack([each.equalisers for each in learned])
+    common = [at for at, own in enumerate(equalisers) if all(_knows(each, own) for each in learned)]
     adaptation = Adaptation(
-        np.hstack([each.signatures for each in learned]),
-        np.vstack([each.equalisers for each in learned]),
-        np.concatenate([each.evidence for each in learned]),
+        np.hstack([each.signatures for each in learned])[:, common],
+        equalisers[common],
+        np.concatenate([each.evidence for each in learned])[common],
         inner[:, kept],
         np.vstack([outer[kept], mean([each.outer[-1] for each in learned])]),
         mean([each.thresholds for each in learned]),
@@ -64,3 +71,9 @@ def merge(models: Sequence[Model]) -> Model:
         adaptation=microphones.best_known(adaptation, microphones.MOST),
     )
     return merged.with_thresholds(mean([model.thresholds for model in models]))
+
+
+def _knows(learned: Adaptation, equaliser: Floats) -> bool:
+    """A model that has measured no microphone has nothing against this one."""
+    gaps = (learned.equalisers - equaliser).std(1) / UNITS_PER_DB
+    return not len(gaps) or bool(gaps.min() < ALIKE_DB)
