@@ -55,8 +55,10 @@ def merge(models: Sequence[Model]) -> Model:
     kept = np.sort(np.argsort(-np.linalg.norm(inner, axis=0) * np.linalg.norm(outer, axis=1))[:MOST_HIDDEN])
     equalisers = np.vstack([each.equalisers for each in learned])
     common = [at for at, own in enumerate(equalisers) if all(_knows(each, own) for each in learned)]
+    signatures = np.hstack([each.signatures for each in learned])[:, common]
+    signatures[-1] -= np.log(max(1, sum(len(each.evidence) > 0 for each in learned)))  # their odds add up
     adaptation = Adaptation(
-        np.hstack([each.signatures for each in learned])[:, common],
+        signatures,
         equalisers[common],
         np.concatenate([each.evidence for each in learned])[common],
         inner[:, kept],
