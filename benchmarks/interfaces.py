@@ -56,7 +56,7 @@ COMMANDS = {
     "scenes budget": "scenes budget",
     "scenes export": "scenes export --out scenes",
     "scenes train": f"scenes train clips {STEPS} --out scenes.model",
-    "scenes evaluate": "scenes evaluate clips --model scenes.model --all",
+    "scenes evaluate": "scenes evaluate clips --model scenes.model",
     "scenes search": f"scenes search clips --space front-end --trials 2 {STEPS} --out search",
     "events": "events --data home --format tsv",
     "sensors list": "sensors list --data home",
