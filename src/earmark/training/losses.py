@@ -16,7 +16,7 @@ def weighted_cross_entropy(logits: Tensor, truth: Tensor, counted: Tensor, *, po
 def presence_loss(attention: Tensor, present: Tensor, counted: Tensor) -> Tensor:
     """SEDAC's third term: attention belongs on blocks that hold a sound, of any kind."""
     loss = functional.binary_cross_entropy(attention.clamp(TINY, 1 - TINY), present, reduction="none")
-    return _mean_over(loss.mean(-1), counted)
+    return _mean_over(loss, counted.expand_as(loss))
 
 
 def _mean_over(loss: Tensor, counted: Tensor) -> Tensor:

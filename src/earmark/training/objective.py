@@ -15,6 +15,8 @@ from earmark.training.mean_teacher import MeanTeacher
 from earmark.training.system import RARE, System
 from earmark.training.teacher import Imitation, Opinion
 
+DOUBT = 0.05  # a scene's best score must be well above this to mark a sound
+
 
 class Batch(NamedTuple):
     """Scenes after the front end."""
@@ -118,8 +120,21 @@ class Objective(nn.Module):
             )
         if received.attention is not None:
             present = _resample(by_packet(batch.categories).amax(-1), received.attention.shape[1])
-            terms["presence"] = weights.presence * presence_loss(received.attention, present, strong)
+            terms["presence"] = weights.presence * presence_loss(received.attention, present, strong[:, None])
+            terms["guessed"] = weights.guessed * _guessed_presence(
+                batch, received, received.attention, logits
+            )
         return terms
+
+
+def _guessed_presence(batch: Batch, received: Received, attention: Tensor, logits: Tensor) -> Tensor:
+    """Weak labels have no times, so the detector says where among the sent blocks their classes sound."""
+    scenes, sent = len(batch.frames), torch.ones_like(attention) if received.kept is None else received.kept
+    scores = logits.detach().sigmoid().view(scenes, -1, logits.shape[2]) * batch.classes.amax(1, keepdim=True)
+    guess = (_resample(scores.amax(-1).view(len(sent), -1), sent.shape[1]) * sent).view(scenes, -1)
+    present = guess / (guess.amax(1, keepdim=True) + DOUBT)
+    weak = (batch.tagged & ~batch.strong)[:, None]
+    return presence_loss(attention.view(scenes, -1), present, sent.view(scenes, -1) * weak)
 
 
 def _mixed_up(batch: Batch, share: float) -> Batch:

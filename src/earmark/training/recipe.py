@@ -59,6 +59,7 @@ class Distortion:
 class LossWeights:
     positive: float = 2.0  # SEDAC's w_p, with w_n = 1
     presence: float = 0.02  # SEDAC's w_s
+    guessed: float = 0.1  # the same term on weak labels, with the detector's own times
     categories: float = 1.0  # naming every category, distractors too, makes richer embeddings
     teacher: float = 0.2
     tags: float = 0.5  # on scenes that have weak labels alone
