@@ -13,7 +13,6 @@ from earmark.bundle import DEFAULT, ModelSource, load_model
 from earmark.detector.stream import Detector
 from earmark.errors import EarmarkError, blame
 from earmark.events import Event
-from earmark.files import require_apart
 from earmark.sensor.packet import Packet
 from earmark.sensor.recording import SUFFIX, Recording, write_recording
 from earmark.sensor.stream import Sensor
@@ -74,7 +73,6 @@ def encode(
         if is_recording(Path(source)):
             raise EarmarkError(f"{source}: is a recording of packets already")
         name = Path(source).name
-        require_apart(out, [Path(source)])
     if not is_recording(out):
         raise EarmarkError(f"{out}: a recording's name ends in {SUFFIX}")
     sensor, traffic = Sensor(model, every_window=every_window), Traffic()
