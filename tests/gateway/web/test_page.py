@@ -210,10 +210,12 @@ def test_a_recurring_sound_is_found_named_heard_and_rolled_back(page, site):
     site.packets = warble_packets(6)
     site.hear()
     show(page, site, "Learn")
-    button(page, "Search").click()
+    button(page, "Search").dblclick()  # must not ask twice
     expect(page.locator(".clusters li")).to_contain_text("6 times · Hall", timeout=JOB_MS)
     assert site.api.get("/api/clusters/1/examples/0/audio").content.startswith(b"RIFF")
     page.get_by_label("Name of Sound 1").fill(name)
+    # The cluster shows before its job's process has ended, and until then Enter does nothing.
+    expect(button(page.locator(".clusters"), "Teach")).to_be_enabled(timeout=JOB_MS)
     page.keyboard.press("Enter")
     newest = page.locator(".versions li").first
     expect(newest).to_contain_text(f"Taught {name} from 6 sounds", timeout=JOB_MS)

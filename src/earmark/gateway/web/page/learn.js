@@ -15,13 +15,18 @@ export async function learnView() {
   const news = h("div.news", { ariaLive: "polite" }), content = h("div.stack");
   let learning = await get("learning"), onDone;
   const busy = () => learning.job?.state === "running";
+  const disable = (disabled) => content.querySelectorAll("button.job").forEach((button) => (button.disabled = disabled));
 
   const jobs = {
     button: (text, properties) => h("button.job", { disabled: busy(), ...properties }, text),
     async start(path, body, then) {
-      learning.job = await send("POST", path, body);
-      onDone = then;
-      showJob();
+      disable(true); // or a double click asks twice, and is told off
+      try {
+        learning.job = await send("POST", path, body);
+        onDone = then;
+      } finally {
+        showJob();
+      }
     },
   };
 
@@ -31,7 +36,7 @@ export async function learnView() {
     const text = lines.map((line) => h("p", null, line[0].toUpperCase() + line.slice(1)));
     const close = h("button", { onclick: () => showJob((dismissed = learning.job.report.join())) }, "Dismiss");
     update(news, h(`div.card.${lines.join() === dismissed ? "idle" : job?.state ?? "idle"}`, null, h("div", null, text), !busy() && close));
-    content.querySelectorAll("button.job").forEach((button) => (button.disabled = busy()));
+    disable(busy());
   }
 
   async function refresh() {
