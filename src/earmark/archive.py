@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 from safetensors import SafetensorError
 
 from earmark.files import replacing
-from earmark.settings import require
+from earmark.settings import require, wrong_format
 
 FORMAT = 1
 MAX_UNPACKED_BYTES = 256 * 2**20
@@ -44,9 +44,8 @@ def open_archive(file: BinaryIO, kind: str) -> Iterator[tuple[dict[str, Any], Ca
 
             fields = {**json.loads(read("manifest.json"))}
             version, found = fields.pop("format"), fields.pop("kind", "events")
-            require(
-                version == FORMAT, f"model format {version} is newer than this earmark reads; upgrade earmark"
-            )
+            if version != FORMAT:
+                raise wrong_format(version, "model")
             require(found == kind, f"a model of {found}, not of {kind}: it is for `{USES[found]}`")
             yield fields, read
     except DAMAGE as error:

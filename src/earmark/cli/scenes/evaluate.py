@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from earmark.cli.common import complain, table
 from earmark.cli.scenes.options import add_corpus, add_model, corpus_of
 from earmark.errors import EarmarkError
+from earmark.files import require_apart, require_writable
 
 if TYPE_CHECKING:
     from earmark.scenes.evaluation import Report
@@ -34,6 +35,9 @@ def run(arguments: Namespace) -> int:
 
         plot.check_name(arguments.plot)
     model, corpus = load_model(arguments.model), corpus_of(arguments)
+    for out in filter(None, [arguments.plot, arguments.submission]):
+        require_apart(out, [arguments.model])
+        require_writable(out)
     if arguments.submission:
         _check_submission(arguments.submission)
     clips = corpus.training * arguments.all + corpus.scoring
