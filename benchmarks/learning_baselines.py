@@ -10,7 +10,7 @@ from learning_scoring import score
 from torch.nn import functional
 
 from earmark import load_model
-from earmark.learning.labelling import corrections_for
+from earmark.learning.fitting import Lesson
 from earmark.learning.windows import Windows
 from earmark.nets.context import STEPS
 from earmark.nets.interface import Received
@@ -28,10 +28,9 @@ def published(material: Material, home: str, epochs: int, size: int) -> dict:
         continual.represent(system, continual.received(windows, shipped), epochs=epochs)
         if day == DAYS or size == 4:
             model = continual.exported(system, shipped)
-            labels = [
-                each for t in days(takes, 0, day) for each in corrections_for(t.packets, t.events, model)
-            ]
-            results[str(day)] = score(continual.classify(model, shipped, labels), material.home(home, 1))
+            windows, truth = _labelled(days(takes, 0, day), model)
+            lesson = Lesson.of(windows.embeddings(model), truth, 1.0)
+            results[str(day)] = score(continual.classify(model, shipped, [lesson]), material.home(home, 1))
     return results
 
 
@@ -46,19 +45,23 @@ def supervised(material: Material, home: str, epochs: int) -> dict:
     }
 
 
+def _labelled(takes, model):
+    windows = Windows.of([take.packets for take in takes], model)
+    truth = np.zeros((len(windows), STEPS, len(model.labels)), np.float32)
+    for own, packet, number in zip(truth, windows.packets, windows.streams, strict=True):
+        times = packet.uptime_ms / 1000 + (np.arange(STEPS) + 0.5) * 2.5 / STEPS
+        for event in takes[number].events:
+            own[(times >= event.onset) & (times < event.offset), model.labels.index(event.label)] = 1
+    return windows, truth
+
+
 def _tuned(shipped, takes, epochs):
     takes = [take for take in takes if sum(bool(packet.payload) for packet in take.packets) == 4]
-    packets = continual.received(Windows.of([take.packets for take in takes], shipped), shipped)
-    times, truth = (
-        (np.arange(4 * STEPS) + 0.5) * 2.5 / STEPS,
-        torch.zeros(len(takes), 4 * STEPS, len(shipped.labels)),
+    windows, labels = _labelled(takes, shipped)
+    packets, truth = (
+        continual.received(windows, shipped),
+        torch.tensor(labels).view(len(takes), 4 * STEPS, -1),
     )
-    for own, take in zip(truth, takes, strict=True):
-        for event in take.events:
-            own[
-                torch.tensor((times >= event.onset) & (times < event.offset)),
-                shipped.labels.index(event.label),
-            ] = 1
     system = continual.system_of(shipped).requires_grad_(True)
 
     def losses():

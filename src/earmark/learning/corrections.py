@@ -84,9 +84,9 @@ class Judged:
             window[:] = (window + weights @ self.truth) / (1 + weights @ self.named)
         return corrected
 
-    def lesson(self, weight: float = WEIGHT) -> Lesson:
+    def lesson(self) -> Lesson:
         """A long event counts for no more than a short one."""
         owners, count = self.excerpts.owners, len(self.said)
-        weights = weight * len(owners) / np.bincount(owners)[owners] / (count + HALF_WEIGHT_AT)
+        weights = WEIGHT * len(owners) / np.bincount(owners)[owners] / (count + HALF_WEIGHT_AT)
         steps = self.excerpts.embeddings[self.excerpts.inside]
         return Lesson.of(steps, self.truth[owners], self.named[owners] * weights[:, None])

@@ -58,7 +58,8 @@ def adapt_as_published(
         system = system_of(previous)
         represent(system, received(home, previous), epochs=epochs)
         learned = exported(system, previous)
-    return classify(learned, previous, corrections)
+    judged = Judged.of(corrections, learned)
+    return classify(learned, previous, [judged.lesson()] if judged else [])
 
 
 def on_mean_networks(models: Sequence[Model]) -> list[Model]:
@@ -142,17 +143,15 @@ def represent(system: System, packets: Received, *, epochs: int) -> None:
     train(nn.ModuleList([system.detector, projector, predictor]), losses, Schedule(steps, 5e-5))
 
 
-def classify(model: Model, previous: Model, corrections: Sequence[Correction]) -> Model:
-    """The head alone, on the labels that there are: the model's memory, and the corrections."""
+def classify(model: Model, previous: Model, labelled: Sequence[Lesson]) -> Model:
+    """The head alone, on the labels that there are: the model's memory, and any from the home."""
     known = recall(model)
     targets = networks_of(previous).scores(
         recall(previous).embeddings
     )  # for taught classes, which have no labels
     targets[..., : known.classes.shape[2]] = known.classes
-    lessons = [Lesson.of(known.embeddings[:, ::3], targets[:, ::3], 1.0)]
-    if judged := Judged.of(corrections, model):
-        lessons.append(judged.lesson(1.0))
-    tensors = [[torch.tensor(array) for array in lesson] for lesson in lessons]
+    lessons = [Lesson.of(known.embeddings[:, ::3], targets[:, ::3], 1.0), *labelled]
+    tensors = [[torch.tensor(array) for array in lesson] for lesson in lessons if len(lesson.targets)]
     start = torch.tensor(model.head)
     head = nn.ParameterList([start.clone()])
 
