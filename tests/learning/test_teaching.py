@@ -98,7 +98,8 @@ def test_a_recurring_sound_is_discovered_and_named(small):
     ("label", "examples", "cause"),
     [
         ("Dog", [sounds.clip(0)], "was trained on that class"),
-        ("=1+1", [sounds.clip(0)], "must start with a letter"),
+        ("=1+1", [sounds.clip(0)], "^label '=1.1' must start with a letter"),
+        ("a\tb", [sounds.clip(0)], "holds a control character"),
         ("a" * 65, [sounds.clip(0)], "at most 64"),
         ("bell", [], "at least one example"),
         ("bell", [np.zeros(16000)], "holds no sound"),
@@ -120,3 +121,23 @@ def test_no_input_or_other_file_is_overwritten(tmp_path, capsys):
         assert main(["teach", "bell", str(clip), "--out", str(out)]) == 1
         assert cause in capsys.readouterr().err
     assert (clip.read_bytes(), notes.read_text()) == (before, "mine")
+
+
+@pytest.mark.parametrize("words", ["teach bell a.wav", "adapt a.wav", "merge home20 home20"])
+def test_a_taught_class_is_not_lost_by_overwriting_its_model(taught, tmp_path, monkeypatch, capsys, words):
+    monkeypatch.chdir(tmp_path)
+    sounds.write(tmp_path / "a.wav", sounds.clip(0))
+    taught.save("mine.model")
+    assert main([*words.split(), "--out", "mine.model"]) == 1
+    assert "mine.model: would lose warbler;" in capsys.readouterr().err
+    assert "warbler" in earmark.load_model("mine.model").labels
+
+
+def test_a_class_is_taught_again_into_its_file_but_needs_a_name(small, taught, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    sounds.write(tmp_path / "a.wav", sounds.clip(0))
+    small.save("small.model")
+    taught.save("mine.model")
+    assert main(["teach", "Warbler", "a.wav", "--model", "small.model", "--out", "mine.model"]) == 0
+    assert main(["teach", "a.wav", "a.wav", "--out", "new.model"]) == 1
+    assert "a.wav: the class's name must come before the files" in capsys.readouterr().err

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from earmark.cli.common import needing_torch
-from earmark.cli.learning import add_target, check_out, on_gateway, save, starting_model
+from earmark.cli.learning import add_target, check_out, on_gateway, require_no_loss, save, starting_model
 from earmark.errors import EarmarkError, printable
 
 if TYPE_CHECKING:
@@ -58,6 +58,7 @@ def run(arguments: Namespace) -> int:
     paths = audio.find_files(arguments.paths, audio.AUDIO_SUFFIXES | {SUFFIX})
     check_out(arguments.out, [*paths, arguments.model, arguments.labels])
     model = first = starting_model(arguments)
+    require_no_loss(arguments.out, model.labels)
     streams = {
         path: [*files.sounds_in(path, model)] for path in tqdm(paths, "reading", disable=None, leave=False)
     }

@@ -52,8 +52,21 @@ def check_out(
         try:
             (read or load_model)(out)
         except EarmarkError:
-            raise EarmarkError(f"{out}: exists and is no model; give --out another name") from None
+            raise EarmarkError(
+                f"{out}: exists and is no model of this kind; give --out another name"
+            ) from None
     require_writable(out)
+
+
+def require_no_loss(out: Path, labels: Iterable[str]) -> None:
+    """After `check_out`. A class that was taught may be in that file alone."""
+    from earmark.bundle import load_model
+    from earmark.data.labels import letters
+
+    kept = set(map(letters, labels))
+    old = load_model(out).labels if out.exists() and out.stat().st_size else ()
+    if lost := [label for label in old if letters(label) not in kept]:
+        raise EarmarkError(f"{out}: would lose {', '.join(lost)}; start from it, and give --out another name")
 
 
 def save(model: "Model", out: Path) -> None:

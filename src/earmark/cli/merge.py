@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from earmark.cli.common import needing_torch
-from earmark.cli.learning import check_out, save
+from earmark.cli.learning import check_out, require_no_loss, save
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -19,6 +19,7 @@ def run(arguments: Namespace) -> int:
     check_out(arguments.out, arguments.models)
     models = [load_model(source) for source in arguments.models]
     require_kin(models)
+    require_no_loss(arguments.out, [label for model in models for label in model.labels])
     if len({model.trunk for model in models}) > 1:
         with needing_torch("merging what the published method has adapted"):
             from earmark.training.continual import on_mean_networks

@@ -4,7 +4,8 @@ from argparse import ArgumentParser, Namespace
 from functools import partial
 from pathlib import Path
 
-from earmark.cli.learning import add_target, check_out, on_gateway, save, starting_model
+from earmark.cli.learning import add_target, check_out, on_gateway, require_no_loss, save, starting_model
+from earmark.errors import EarmarkError, printable
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -18,12 +19,17 @@ def run(arguments: Namespace) -> int:
     from earmark.learning.files import teach
     from earmark.sensor.recording import SUFFIX
 
-    paths = audio.find_files(arguments.paths, audio.AUDIO_SUFFIXES | {SUFFIX})
+    suffixes = audio.AUDIO_SUFFIXES | {SUFFIX}
+    if Path(arguments.label).suffix.lower() in suffixes:
+        raise EarmarkError(printable(f"{arguments.label}: the class's name must come before the files"))
+    paths = audio.find_files(arguments.paths, suffixes)
     taught = partial(teach, arguments.label, paths)
     if on_gateway(arguments):
         from earmark.cli import home
 
         return home.teach(arguments, lambda model: taught(model=model))
     check_out(arguments.out, [*paths, arguments.model])
-    save(taught(model=starting_model(arguments)), arguments.out)
+    start = starting_model(arguments)
+    require_no_loss(arguments.out, [*start.labels, arguments.label])
+    save(taught(model=start), arguments.out)
     return 0

@@ -70,9 +70,12 @@ def teach_examples(
 def checked_label(model: Model, label: str) -> str:
     """As the model spells it, if it has been taught before."""
     label = label.strip()
-    with blame(model.manifest.name, ValueError):
+    try:
         require(len(label) <= LONGEST_LABEL, f"a label is at most {LONGEST_LABEL} characters long")
+        require(label.isprintable(), f"label {label!r} holds a control character")
         check_label(label)
+    except ValueError as error:
+        raise EarmarkError(str(error)) from error
     label = {letters(known): known for known in model.labels}.get(letters(label), label)
     if label in compress(model.labels, ~taught(model)):
         raise EarmarkError(
