@@ -46,6 +46,8 @@ def test_a_stopped_search_resumes_without_repeating_itself(corpus, tmp_path, mon
 def test_the_command_leaves_a_recipe_and_a_plot(corpus, tmp_path):
     write_recipe(BASE, tmp_path / "base.toml")
     paths = [corpus.folder, "--recipe", tmp_path / "base.toml", "--out", tmp_path / "out"]
+    (tmp_path / "out/training/mine").mkdir(parents=True)
     assert main(["scenes", "search", *map(str, paths), "--space", "architecture", "--trials", "1"]) == 0
     assert len(load_recipe(str(tmp_path / "out/best.toml")).network.convolutions) in (4, 5)
     assert (tmp_path / "out/search.png").read_bytes().startswith(b"\x89PNG")
+    assert (tmp_path / "out/training/mine").exists()

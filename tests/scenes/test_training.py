@@ -134,3 +134,9 @@ def test_overlap_and_excess_are_refused_before_any_work(corpus, tmp_path):
     with pytest.raises(EarmarkError, match="over budget"):
         train(scenes.tiny("compact", front_end=FrontEnd(window=160000)), corpus, tmp_path / "m.model")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_model_of_events_is_not_overwritten(corpus, model, tmp_path, capsys):
+    model.save(tmp_path / "mine.model")
+    assert main(["scenes", "train", str(corpus.folder), "--out", str(tmp_path / "mine.model")]) == 1
+    assert "is no model of this kind" in capsys.readouterr().err

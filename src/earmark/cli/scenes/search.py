@@ -6,6 +6,7 @@ from pathlib import Path
 from earmark.cli.common import needing_torch, table
 from earmark.cli.scenes.options import add_training, corpus_of, recipe_of
 from earmark.errors import EarmarkError, printable
+from earmark.files import require_apart
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -23,6 +24,7 @@ def run(arguments: Namespace) -> int:
     if arguments.trials < 1:
         raise EarmarkError("--trials must be 1 or more")
     out, recipe, corpus = arguments.out, recipe_of(arguments), corpus_of(arguments)
+    require_apart(out / "best.toml", [arguments.recipe])
     candidates = search(recipe, corpus, arguments.space, out, trials=arguments.trials)
     findings.write_recipe(candidates[0].recipe, out / "best.toml")
     findings.draw(candidates, out / "search.png")

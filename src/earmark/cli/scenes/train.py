@@ -4,10 +4,10 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from earmark.cli.common import needing_torch
+from earmark.cli.learning import check_out
 from earmark.cli.scenes.evaluate import tabulate
 from earmark.cli.scenes.options import add_training, corpus_of, recipe_of
 from earmark.errors import EarmarkError, printable
-from earmark.files import require_apart, require_writable
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -30,8 +30,7 @@ def run(arguments: Namespace) -> int:
     out: Path = arguments.out
     if out.suffix != ".model" or out.is_dir():
         raise EarmarkError(f"{out}: --out names a file that ends in .model")
-    require_apart(out, [arguments.start_from, arguments.recipe, arguments.teacher])
-    require_writable(out)
+    check_out(out, [arguments.start_from, arguments.recipe, arguments.teacher], read=load_model)
     recipe, corpus = recipe_of(arguments), corpus_of(arguments)
     start = load_model(arguments.start_from) if arguments.start_from else None
     model = train(recipe, corpus, out, yamnet=arguments.teacher, start=start, cache=arguments.cache)

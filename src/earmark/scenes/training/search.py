@@ -30,6 +30,7 @@ from earmark.scenes.training.spaces import SPACES
 FORMAT = 1
 RUNGS = (1, 3, 9)  # ninths of the recipe's steps, after which a candidate may be stopped
 MOST_DRAWS = 2000
+WORK = "search.training"  # deleted at the end, so named unlike any folder of the user's
 
 
 @dataclass(frozen=True)
@@ -57,10 +58,10 @@ def search(base: SceneRecipe, corpus: SceneCorpus, space: str, out: Path, *, tri
                 study.enqueue_trial(_draw(base, space, len(labels), number))
                 trial = study.ask()
                 print(f"candidate {number + 1} of {trials}", file=sys.stderr)
-                _try(trial, SPACES[space](trial, base), corpus, labels, out / "training" / str(number))
+                _try(trial, SPACES[space](trial, base), corpus, labels, out / WORK / str(number))
     except Timeout as error:
         raise EarmarkError(f"{out}: another search is running in it") from error
-    shutil.rmtree(out / "training", ignore_errors=True)
+    shutil.rmtree(out / WORK, ignore_errors=True)
 
     candidates = []
     for number, past in enumerate(_finished(study), start=1):
