@@ -203,6 +203,9 @@ def test_a_sound_from_the_queue_is_played_judged_and_picked(page, site):
     button(page, "Teach").click()
     expect(page.locator(".news .failed")).to_contain_text("must start with a letter or digit", timeout=JOB_MS)
     expect(page.locator(".picked li")).to_have_count(1)
+    expect(button(row, "New sound")).to_have_attribute("aria-pressed", "true")
+    page.locator(".picked").get_by_role("button", name="Remove").click()
+    expect(button(row, "New sound")).to_have_attribute("aria-pressed", "false")
 
 
 def test_a_recurring_sound_is_found_named_heard_and_rolled_back(page, site):

@@ -3,7 +3,7 @@ import { get } from "./api.js";
 import { fill, h, heading } from "./dom.js";
 import { house } from "./house.js";
 import { playButton } from "./player.js";
-import { picked } from "./verdict.js";
+import { picked, unpick } from "./verdict.js";
 import { duration, moment, place, plural } from "./words.js";
 
 const PLAYED = 3; // of a cluster's examples
@@ -20,8 +20,8 @@ function nameForm(jobs, ariaLabel, teach) {
 export function teachingCard(jobs) {
   const list = h("div");
   const form = nameForm(jobs, "Name of the new sound", (label) => {
-    const sounds = [...picked.values()].map(({ kind, id }) => ({ kind, id }));
-    jobs.start("learning/teach", { label, sounds }, () => form.reset(picked.clear()));
+    const paths = [...picked.keys()], sounds = [...picked.values()].map(({ kind, id }) => ({ kind, id }));
+    jobs.start("learning/teach", { label, sounds }, () => form.reset(unpick(paths)));
   });
   let drawn;
 
@@ -30,7 +30,7 @@ export function teachingCard(jobs) {
     const rows = [...picked].map(([path, sound]) => {
       const about = `${place(sound)} · ${moment(sound.onset)} · ${duration(sound)}`;
       return h("li.row", null, playButton(path, `Play ${about}`), h("span.note.grow", null, about),
-        h("button", { ariaLabel: `Remove ${about}`, onclick: () => refresh(picked.delete(path)) }, "Remove"));
+        h("button", { ariaLabel: `Remove ${about}`, onclick: () => refresh(unpick([path])) }, "Remove"));
     });
     form.hidden = !rows.length;
     fill(list, rows.length ? h("ul.picked", null, rows) : h("p.empty", null,

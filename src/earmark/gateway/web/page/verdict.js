@@ -6,6 +6,11 @@ import { classOptions } from "./house.js";
 export const picked = new Map(); // sounds to teach a class from, by path
 export const pathOf = (sound) => `${sound.kind}/${sound.id}`;
 
+export function unpick(paths) {
+  for (const path of paths) picked.delete(path);
+  for (const button of document.querySelectorAll("[data-picks]")) button.ariaPressed = picked.has(button.dataset.picks);
+}
+
 export function verdictButtons(sound, onChanged) {
   const row = h("div.row.choices"), path = pathOf(sound);
   const changed = () => {
@@ -22,9 +27,10 @@ export function verdictButtons(sound, onChanged) {
     const others = [["", "Other class"], ...classOptions().filter(([label]) => label !== sound.label)];
     const other = select("What it really was", others, save, sound.truth ?? "");
     other.dataset.key = `${path} other`;
+    const pick = toggle("New sound", picked.has(path), () => changed(picked.delete(path) || picked.set(path, sound)));
+    pick.dataset.picks = path;
     fill(row, judge("Right", sound.truth === sound.label, sound.label),
-      judge("Wrong", sound.truth != null && sound.truth !== sound.label, ""), other,
-      toggle("New sound", picked.has(path), () => changed(picked.delete(path) || picked.set(path, sound))));
+      judge("Wrong", sound.truth != null && sound.truth !== sound.label, ""), other, pick);
   }
   draw();
   return row;
