@@ -31,6 +31,7 @@ LADDER = {  # a step's recipe, and its seeds
     "ensemble": ("ensemble", 1),
     "distilled": ("distilled", 1),
     "ours without a teacher": ("compact", 1),
+    "ours from esc50": ("compact", 3),
 }
 
 
@@ -92,12 +93,15 @@ def ladder(arguments):
                 front_end = replace(recipe.front_end, rate=RATE, window=RATE, fft=640, hop=320)
                 recipe = replace(recipe, front_end=front_end)
             if not (record := work / f"{name}-{seed}.json").exists():
-                start, yamnet = time.process_time(), arguments.yamnet if name == "ours" else None
+                start = time.process_time()
+                yamnet = arguments.yamnet if name in ("ours", "ours from esc50") else None
+                parent = load_model("esc50") if name == "ours from esc50" else None
                 model = train(
                     recipe,
                     corpus,
                     record.with_suffix(".model"),
                     yamnet=yamnet,
+                    start=parent,
                     cache=arguments.work / "cache",
                 )
                 record.write_text(
