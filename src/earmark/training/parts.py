@@ -78,7 +78,7 @@ def _own(base: type[Part], name: str, ours: tuple[str, ...], recipe: Recipe, mod
     kind = base.__name__.lower()
     if not module:
         raise EarmarkError(
-            f"no {kind} is called {name!r}: choose {', '.join(ours)}, or give --module for a class of your own"
+            f"no {kind} is called {name!r}: choose {', '.join(ours)}, or give --module for your own"
         )
     found = runpy.run_path(str(module)).get(name)
     if not (isinstance(found, type) and issubclass(found, base)):
