@@ -43,7 +43,7 @@ def test_settings_as_any_editor_saves_them(load, start, end):
         ("gain = 2".encode("utf-16"), "save it as UTF-8"),
         ("[sensor]\ngain = 2", "unknown setting 'gain' in [sensor]"),
         ("[sensor]\nselected = 4.5", "selected must be of type int"),
-        pytest.param("gain = " + "9" * 400, "gain must be of type float", id="huge"),
+        pytest.param("gain = " + "9" * 400, "gain is too large", id="huge"),
         pytest.param("a = " + "[" * 5000, "too deep", id="deep"),
         pytest.param("#" * (MAX_TOML_BYTES + 1), "larger than 64 KiB", id="large"),
     ],

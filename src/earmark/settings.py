@@ -113,7 +113,8 @@ def parse(kind: type[T], value: Any, name: str = "") -> T:
     elif origin is tuple:
         require(isinstance(value, list), f"{name} must be a list")
         parsed = tuple(parse(inner[0], item, name) for item in value)
-    elif kind is float and type(value) is int and abs(value) < 2**1000:
+    elif kind is float and type(value) is int:
+        require(abs(value) < 2**1000, f"{name} is too large")
         parsed = float(value)
     elif kind is int and type(value) is float and value.is_integer():  # as 1e4 is
         parsed = int(value)

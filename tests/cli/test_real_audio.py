@@ -35,13 +35,12 @@ def test_every_form_of_a_sound_gives_its_event(alarm, tmp_path, detect):
     channels = {"six": [0, 0, 1, 0, 0.5, 0.5], "dead": [0, 1], "inverted": [1, -1]}
     forms |= {f"{name}.wav": (np.outer(sound, gains), 16000) for name, gains in channels.items()}
     forms["offset.wav"] = (soxr.resample(sound, 16000, 48000) + 0.4, 48000)
-    names = ["LOUD.WAV", "wav.mp3", "é [1] (x).wav", "a/same.wav", "b/same.wav", "died.wav", "cut.wav"]
+    names = ["LOUD.WAV", "wav.mp3", "é [1] (x).wav", "a/same.wav", "b/same.wav", "died.wav"]
     forms |= dict.fromkeys([*names, ".hidden.wav"], (sound, 16000))
     for name, form in forms.items():
         (tmp_path / name).parent.mkdir(exist_ok=True)
         soundfile.write(tmp_path / name, *form, format="WAV")
-    whole = (tmp_path / "cut.wav").read_bytes()
-    (tmp_path / "cut.wav").write_bytes(whole[:-20001])
+    whole = (tmp_path / "died.wav").read_bytes()
     (tmp_path / "died.wav").write_bytes(whole[:40] + struct.pack("<I", 32000) + whole[44:])
     event = ("alarm", pytest.approx(3, abs=0.3), pytest.approx(5.5, abs=0.3))
     found, complaints = detect()
@@ -62,12 +61,14 @@ def test_next_to_nothing_gives_no_event(alarm, tmp_path, detect):
 def test_what_has_no_result_gets_one_line(alarm, tmp_path, detect):
     soundfile.write(tmp_path / "none.wav", [], 16000)
     soundfile.write(tmp_path / "nan.wav", np.append(alarm, np.nan), 16000, "FLOAT")
-    soundfile.write(cut := tmp_path / "cut.flac", alarm, 16000)
-    cut.write_bytes(cut.read_bytes()[:-30000])
+    for cut in (tmp_path / "cut.flac", tmp_path / "cut.wav"):
+        soundfile.write(cut, alarm, 16000)
+        cut.write_bytes(cut.read_bytes()[:-30001])
     found, complaints = detect()
     assert not found
     assert [line.split(": ")[:2] for line in complaints] == [
         ["cut.flac", "truncated or corrupt"],
+        ["cut.wav", "truncated or corrupt"],
         ["nan.wav", "NaN or infinite samples"],
         ["none.wav", "no samples"],
     ]

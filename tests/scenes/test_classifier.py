@@ -99,3 +99,8 @@ def test_wrong_models_and_arguments_are_named(model, tmp_path):
 def test_the_shipped_models_know_recordings_that_they_never_heard(shared, name):
     corpus = read_scenes(shared / "data/esc50", fold=4)
     assert answer(load_model(name), corpus.folder, corpus.scoring[::3]).report().overall.accuracy > 0.7
+
+
+def test_a_few_samples_have_no_scene():
+    with pytest.raises(EarmarkError, match=r"array: under 0\.05 s"):
+        classify(np.sin(np.arange(100)), 16000)

@@ -14,12 +14,13 @@ from numpy.typing import ArrayLike, NDArray
 from earmark import audio
 from earmark.arrays import Floats
 from earmark.audio import Samples
-from earmark.errors import EarmarkError
+from earmark.errors import EarmarkError, printable
 from earmark.events import Event, Seconds
 from earmark.scenes.frontend import is_audible
 from earmark.scenes.model import DEFAULT, ModelSource, SceneModel, load_model
 
 SILENCE = "silence"  # the label of digital silence, which no network is asked about
+SHORTEST: Seconds = 0.05  # less than this, repeated to fill a window, is a buzz whatever it was
 SHORTEST_REST = 0.25  # of a window: what is left beyond it at a file's end gets a window of its own
 CONTEXT: Seconds = 2.0  # on either side of a window, which steadies the timeline
 AT_ONCE = 8  # seconds of sound, which stay in the processor's cache
@@ -57,6 +58,9 @@ def classify(
         heard += fresh
         if timeline and len(windows):
             track.append(probabilities)
+    if total.any() and heard < SHORTEST * front_end.rate:
+        name = source if isinstance(source, str | os.PathLike) else "array"
+        raise EarmarkError(printable(f"{name}: under {SHORTEST} s is too short to have a scene"))
     spans = (
         _timeline(np.concatenate(track), labels, front_end.seconds, heard / front_end.rate) if track else []
     )

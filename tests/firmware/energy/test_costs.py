@@ -4,7 +4,7 @@ from earmark import EarmarkError
 from earmark.firmware.energy.board import Board
 from earmark.firmware.energy.costs import PAPER_8K, PAPER_16K, Costs, earmark_designs, paper_designs
 from earmark.firmware.energy.workload import Workload
-from earmark.settings import SensorSettings
+from earmark.settings import MAX_TOML_BYTES, SensorSettings
 
 
 @pytest.mark.parametrize(
@@ -48,7 +48,7 @@ def test_a_board_file_replaces_only_what_it_names(tmp_path, text):
         ("format = 2", "format 2"),
         ("volts = " + "9" * 400, "too large"),
         ("volts = " + "[" * 5000, "recursion"),
-        ("#" * 20000, "larger than"),
+        ("#" * (MAX_TOML_BYTES + 1), "larger than"),
     ],
     ids=lambda value: value[:20],
 )
