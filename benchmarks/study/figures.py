@@ -42,6 +42,7 @@ def draw(results, folder):
         plot(axes, runs)
         for each in axes:
             each.spines[["top", "right"]].set_visible(False)
+            each.tick_params(labelsize=8)
         figure.savefig(folder / f"study-{name}.png", dpi=90)
 
 
@@ -57,8 +58,8 @@ def against_bytes(axes, runs):
         for kind, name in NAMES.items():
             ours = {row: run for row, run in shown.items() if row.kind == kind}
             points = [(run["mean_bytes"], run[score]) for run in ours.values()]
-            marker = "*" if kind == "earmark" else "o"
-            each.scatter(*zip(*points, strict=True), color=COLOURS[kind], marker=marker, label=name)
+            look = {"marker": "*", "s": 90, "zorder": 3} if kind == "earmark" else {}
+            each.scatter(*zip(*points, strict=True), color=COLOURS[kind], label=name, **look)
             published = sorted(
                 (run["mean_bytes"], run[score]) for r, run in ours.items() if not r.packet_bytes
             )
