@@ -153,6 +153,14 @@ def test_a_file_that_training_did_not_make_is_not_replaced(trained, tmp_path, ca
     assert theirs.read_text() == "another program's"
 
 
+def test_a_taught_model_is_not_replaced(trained, tmp_path, capsys):
+    clips = sorted((trained[0] / "sounds").rglob("*.wav"))[:2]
+    assert main(["teach", "bell", *map(str, clips), f"--out={tmp_path}/a.model"]) == 0
+    assert main(["train", str(trained[0] / "sounds"), f"--out={tmp_path}/a.model"]) == 1
+    assert "would lose what it was taught" in capsys.readouterr().err
+    assert "bell" in load_model(tmp_path / "a.model").labels
+
+
 def test_with_no_room_to_go_by_no_threshold_is_below_a_half(trained, monkeypatch):
     mine = load_model(trained[0] / "my.model")
     monkeypatch.setattr(thresholds, "choose", lambda *_, **__: {"warble": 0.3})

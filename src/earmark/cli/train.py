@@ -103,6 +103,8 @@ def _start(arguments: Namespace, recipe: "Recipe") -> "Start":
 
 
 def _check_out(arguments: Namespace, recipe: "Recipe") -> None:
+    from earmark import load_model
+    from earmark.learning.recall import taught
     from earmark.training.experiment import Experiment
 
     out: Path = arguments.out
@@ -112,3 +114,9 @@ def _check_out(arguments: Namespace, recipe: "Recipe") -> None:
         raise EarmarkError(f"{out}: --out names a file that ends in {suffix}{why}")
     read = None if recipe.deployable else Experiment.read
     check_out(out, (recipe.start_from, arguments.blend_with, arguments.resnet), read=read)
+    if recipe.deployable and out.exists() and out.stat().st_size:
+        old = load_model(out)
+        if old.adaptation or taught(old).any():
+            raise EarmarkError(
+                f"{out}: would lose what it was taught or has learned; give --out another name"
+            )
