@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-import onnxruntime
 
 from earmark.adaptation import affine
 from earmark.arrays import Floats
 from earmark.bundle import Model
 from earmark.errors import EarmarkError
+from earmark.runtime import session
 from earmark.sensor import payload
 from earmark.sensor.packet import Packet
 from earmark.sensor.quantiser import Quantiser, Sketch
@@ -100,9 +100,4 @@ def networks_of(model: Model) -> Networks:
     return Networks(model)
 
 
-@lru_cache(maxsize=8)  # what a model learns leaves its graphs alone
-def _session(graph: bytes) -> Any:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1  # packets are small: cores are better spent on separate streams
-    options.log_severity_level = 4
-    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+_session = lru_cache(maxsize=8)(session)  # what a model learns leaves its graphs alone

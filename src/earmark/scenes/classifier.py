@@ -8,7 +8,6 @@ from itertools import groupby
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 from numpy.typing import ArrayLike, NDArray
 
 from earmark import audio
@@ -16,6 +15,7 @@ from earmark.arrays import Floats
 from earmark.audio import Samples
 from earmark.errors import EarmarkError, printable
 from earmark.events import Event, Seconds
+from earmark.runtime import session
 from earmark.scenes.frontend import is_audible
 from earmark.scenes.model import DEFAULT, ModelSource, SceneModel, load_model
 
@@ -23,6 +23,7 @@ SILENCE = "silence"  # the label of digital silence, which no network is asked a
 SHORTEST: Seconds = 0.05  # less than this, repeated to fill a window, is a buzz whatever it was
 SHORTEST_REST = 0.25  # of a window: what is left beyond it at a file's end gets a window of its own
 CONTEXT: Seconds = 2.0  # on either side of a window, which steadies the timeline
+EXACT_SUMS = {"session.x64quantprecision": "1"}  # or they saturate without VNNI
 AT_ONCE = 8  # seconds of sound, which stay in the processor's cache
 
 
@@ -73,13 +74,9 @@ def classify(
 class Int8Network:
     def __init__(self, model: SceneModel) -> None:
         self.manifest = model.manifest
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # cores are better spent on separate files
-        options.log_severity_level = 4
-        options.add_session_config_entry("session.x64quantprecision", "1")  # or sums saturate without VNNI
         front_end = self.manifest.front_end
         try:
-            self._session = onnxruntime.InferenceSession(model.onnx, options, ["CPUExecutionProvider"])
+            self._session = session(model.onnx, EXACT_SUMS)
             self.logits(np.zeros((1, front_end.frames, front_end.bands))).reshape(len(self.manifest.labels))
         except Exception as error:  # ONNX Runtime's errors share no base class
             raise EarmarkError(f"{self.manifest.name}: ONNX Runtime cannot run this model") from error
