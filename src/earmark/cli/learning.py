@@ -39,6 +39,11 @@ def starting_model(arguments: Namespace) -> "Model":
     return load_model(arguments.model or DEFAULT)
 
 
+def is_occupied(out: Path) -> bool:
+    """An empty file holds nothing to lose."""
+    return out.exists() and out.stat().st_size > 0
+
+
 def check_out(
     out: Path, inputs: Iterable[Path | str | None], *, read: Callable[[Path], object] | None = None
 ) -> None:
@@ -48,7 +53,7 @@ def check_out(
     if out.is_dir():
         raise EarmarkError(f"{out}: is a folder; --out names the model's file")
     require_apart(out, inputs)
-    if out.exists() and out.stat().st_size:
+    if is_occupied(out):
         try:
             (read or load_model)(out)
         except EarmarkError:
@@ -64,7 +69,7 @@ def require_no_loss(out: Path, labels: Iterable[str]) -> None:
     from earmark.data.labels import letters
 
     kept = set(map(letters, labels))
-    old = load_model(out).labels if out.exists() and out.stat().st_size else ()
+    old = load_model(out).labels if is_occupied(out) else ()
     if lost := [label for label in old if letters(label) not in kept]:
         raise EarmarkError(f"{out}: would lose {', '.join(lost)}; start from it, and give --out another name")
 

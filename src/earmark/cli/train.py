@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from earmark.cli.common import needing_torch
-from earmark.cli.learning import check_out
+from earmark.cli.learning import check_out, is_occupied
 from earmark.errors import EarmarkError, blame, printable
 
 if TYPE_CHECKING:
@@ -114,7 +114,7 @@ def _check_out(arguments: Namespace, recipe: "Recipe") -> None:
         raise EarmarkError(f"{out}: --out names a file that ends in {suffix}{why}")
     read = None if recipe.deployable else Experiment.read
     check_out(out, (recipe.start_from, arguments.blend_with, arguments.resnet), read=read)
-    if recipe.deployable and out.exists() and out.stat().st_size:
+    if recipe.deployable and is_occupied(out):
         old = load_model(out)
         if old.adaptation or taught(old).any():
             raise EarmarkError(

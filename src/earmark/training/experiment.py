@@ -51,8 +51,9 @@ class Experiment(NamedTuple):
                 raise ValueError("not from `earmark train`, or damaged") from error
 
 
-def finish(system: System, recipe: Recipe, benchmark: Benchmark | None, out: Path) -> Predictions | None:
+def finish(system: System, benchmark: Benchmark | None, out: Path) -> Predictions | None:
     """Choose thresholds on the benchmark, and save."""
+    recipe = system.recipe
     thresholds, predictions = dict.fromkeys(recipe.sounds.classes, UNTUNED_THRESHOLD), None
     if benchmark:
         trial = _trial(system, benchmark, None)

@@ -33,9 +33,7 @@ def finish(system: System, draw: Draw, rehearsal: Rehearsal | None, held: HeldBa
     recipe, benchmark = system.recipe, held.benchmark
     torch.manual_seed(recipe.seed)
     if not recipe.deployable:
-        predictions = experiment.finish(
-            system, recipe, benchmark if any(benchmark.truth.values()) else None, out
-        )
+        predictions = experiment.finish(system, benchmark if any(benchmark.truth.values()) else None, out)
         return Outcome(report=predictions and benchmark.judge(predictions))
     scenes, judgement = sample_size(recipe), None
     with torch.no_grad():
