@@ -21,7 +21,7 @@ import dashboard
 import interfaces_inputs as inputs
 import interfaces_routes as routes
 
-from earmark.cli import COMMANDS as MODULES
+from earmark.cli import COMMANDS as NAMES
 
 RESULTS = Path(__file__).parent / "results" / "interfaces.json"
 STEPS = "--steps 8"  # what grows with the input is what comes before and after them
@@ -102,7 +102,7 @@ def earmark(folder: Path, line: str) -> dict[str, object]:
 
 
 def measure(folder: Path, size: inputs.Size, only: re.Pattern) -> Iterator[tuple[str, dict]]:
-    names = [module.__name__.rpartition(".")[2] for module in MODULES] * (size == inputs.SIZES["small"])
+    names = list(NAMES) * (size == inputs.SIZES["small"])
     helps = {f"{name} --help".strip(): f"{name} --help" for name in ["", *names] if names}
     for name, line in (helps | COMMANDS).items():
         if only.search(name := f"earmark {name}"):

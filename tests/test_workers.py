@@ -8,7 +8,7 @@ import pytest
 SCRIPT = """
 import multiprocessing, os, signal, sys, time
 from pathlib import Path
-from earmark.workers import spread
+from earmark.pool import spread
 from earmark.files import replacing
 
 def job(path):

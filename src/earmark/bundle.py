@@ -16,7 +16,7 @@ from earmark.adaptation import Adaptation
 from earmark.archive import open_archive, write_archive
 from earmark.arrays import Floats
 from earmark.errors import EarmarkError, blame
-from earmark.settings import SensorSettings, parse, require
+from earmark.settings import SensorSettings, check_label, parse, require
 
 SHIPPED = Path(__file__).parent / "models"
 DEFAULT = "home20"
@@ -36,11 +36,6 @@ class Manifest:
         for label, threshold in self.thresholds.items():
             check_label(label)
             require(0 < threshold <= 1, f"the threshold of {label} must be above 0 and at most 1")
-
-
-def check_label(label: str) -> None:
-    """Labels go into tables and terminals as they are, so none may look like a formula or hold a control."""
-    require(label[:1].isalnum() and label.isprintable(), f"label {label!r} must start with a letter or digit")
 
 
 @dataclass(frozen=True, eq=False)

@@ -63,6 +63,11 @@ def require(condition: bool, message: str) -> None:
         raise ValueError(message)
 
 
+def check_label(label: str) -> None:
+    """Labels go into tables and terminals as they are, so none may look like a formula or hold a control."""
+    require(label[:1].isalnum() and label.isprintable(), f"label {label!r} must start with a letter or digit")
+
+
 def wrong_format(found: object, what: str) -> ValueError:
     """For a stored version that is not ours."""
     if type(found) is int and found > 0:

@@ -1,58 +1,40 @@
 """The command line: parse, call, print. Commands import their work when they run, so that help is instant."""
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import signal
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from importlib import import_module
 
 from earmark import __version__
-from earmark.cli import (
-    adapt,
-    data,
-    demo,
-    detect,
-    emulate,
-    encode,
-    energy,
-    evaluate,
-    events,
-    export,
-    listen,
-    merge,
-    relay,
-    scenes,
-    sensors,
-    serve,
-    teach,
-    train,
-    versions,
-)
 from earmark.cli.common import complain
 from earmark.errors import EarmarkError
 
 COMMANDS = (
-    demo,
-    detect,
-    encode,
-    serve,
-    sensors,
-    listen,
-    relay,
-    events,
-    teach,
-    adapt,
-    merge,
-    versions,
-    energy,
-    export,
-    emulate,
-    train,
-    evaluate,
-    scenes,
-    data,
+    "demo",
+    "detect",
+    "encode",
+    "serve",
+    "sensors",
+    "listen",
+    "relay",
+    "events",
+    "teach",
+    "adapt",
+    "merge",
+    "versions",
+    "energy",
+    "export",
+    "emulate",
+    "train",
+    "evaluate",
+    "scenes",
+    "data",
 )
 
 
@@ -61,8 +43,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # what Windows uses for a pipe cannot spell every name
+    atexit.register(gc.freeze)  # or Python searches every module for garbage, for a sixth of a short run
+    words = (sys.argv[1:] if argv is None else argv) or ["--help"]
     try:
-        arguments = build_parser().parse_args((sys.argv[1:] if argv is None else argv) or ["--help"])
+        arguments = build_parser(words[:1] if words[0] in COMMANDS else COMMANDS).parse_args(words)
         with _ending_in_order():
             status: int = arguments.run(arguments)
         sys.stdout.flush()
@@ -82,14 +66,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 1
 
 
-def build_parser() -> argparse.ArgumentParser:
+def build_parser(names: Sequence[str] = COMMANDS) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="earmark", description="Sound events from one Bluetooth packet per 2.5 s."
     )
     parser.add_argument("--version", action="version", version=f"earmark {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in COMMANDS:
-        name = module.__name__.rpartition(".")[2]
+    for name in names:
+        module = import_module(f"earmark.cli.{name}")
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.configure(command)
         command.set_defaults(run=module.run)

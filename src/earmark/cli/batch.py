@@ -7,6 +7,7 @@ from typing import Generic, TypeVar
 from earmark.cli.common import complain
 from earmark.errors import EarmarkError
 from earmark.progress import show
+from earmark.workers import each
 
 Result = TypeVar("Result")
 
@@ -18,8 +19,6 @@ class Batch(Generic[Result]):
 
     def __iter__(self) -> Iterator[tuple[Path, Result]]:
         """In the order of the paths."""
-        from earmark.workers import each  # slow to import
-
         outcomes = each(self._job, self._paths)
         for done, (path, outcome) in enumerate(zip(self._paths, outcomes, strict=True), start=1):
             show("")

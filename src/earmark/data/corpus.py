@@ -11,12 +11,11 @@ from tqdm import tqdm
 
 from earmark import audio
 from earmark.arrays import Floats
-from earmark.bundle import check_label
 from earmark.data import synthetic
 from earmark.data.labels import letters
 from earmark.data.layouts import Recording, read_corpus
 from earmark.errors import EarmarkError
-from earmark.settings import require
+from earmark.settings import check_label, require
 
 WARPED = "synthetic:warped"  # made from the classes' clips
 SHORTEST_SECONDS = 0.001

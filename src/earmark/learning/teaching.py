@@ -11,7 +11,7 @@ import numpy as np
 
 from earmark.adaptation import affine
 from earmark.arrays import Floats
-from earmark.bundle import Model, check_label
+from earmark.bundle import Model
 from earmark.data.labels import letters
 from earmark.errors import EarmarkError, blame
 from earmark.learning.backgrounds import quietest
@@ -20,7 +20,7 @@ from earmark.learning.material import Excerpt, Stream, at_most
 from earmark.learning.mixing import mix, send
 from earmark.learning.recall import recall, taught, whitening
 from earmark.learning.windows import Windows
-from earmark.settings import require
+from earmark.settings import check_label, require
 
 SCENES = 120  # of two windows
 HOME_PACKETS = 300

@@ -6,12 +6,11 @@ from functools import cache
 from pathlib import Path
 
 from earmark.archive import open_archive, write_archive
-from earmark.bundle import check_label
 from earmark.errors import EarmarkError, blame
 from earmark.scenes.budget import Budget, count
 from earmark.scenes.frontend import FrontEnd
 from earmark.scenes.layers import Layer, place
-from earmark.settings import parse, require
+from earmark.settings import check_label, parse, require
 
 SHIPPED = Path(__file__).parent / "models"
 DEFAULT = "ambient10"

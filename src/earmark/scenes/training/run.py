@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 import safetensors.torch
 
-from earmark.bundle import check_label
 from earmark.data.labels import letters
 from earmark.errors import EarmarkError, blame
 from earmark.scenes.corpus import Clip, SceneCorpus
@@ -23,7 +22,7 @@ from earmark.scenes.training.network import Network
 from earmark.scenes.training.recipe import SceneRecipe
 from earmark.scenes.training.to_onnx import to_onnx
 from earmark.scenes.training.to_tflite import to_tflite
-from earmark.settings import require
+from earmark.settings import check_label, require
 from earmark.training.teacher import LICENCE
 
 
