@@ -69,7 +69,7 @@ def make(folder: Path) -> None:
 
 def _padded_model(path: Path, mebibytes: int) -> None:
     with (
-        zipfile.ZipFile(bundle.SHIPPED / "home20.model") as old,
+        zipfile.ZipFile(bundle.FILES.path_of("home20")) as old,
         zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as new,
     ):
         for name in old.namelist():

@@ -6,7 +6,7 @@ import pytest
 
 from earmark import EarmarkError, archive, bundle, detect, load_model
 
-SHIPPED = bundle.SHIPPED / "home20.model"
+SHIPPED = bundle.FILES.path_of("home20")
 
 
 def rewritten(path, name, content):
@@ -31,7 +31,7 @@ def test_each_half_has_its_own_id(model):
 
 @pytest.mark.parametrize("name", bundle.shipped_names())
 def test_shipped_models_are_small_and_name_their_licences(name):
-    assert (bundle.SHIPPED / f"{name}.model").stat().st_size < 8_000_000
+    assert bundle.FILES.path_of(name).stat().st_size < 8_000_000
     assert any("CC BY-NC" in licence for licence in load_model(name).manifest.licences)
 
 
@@ -48,7 +48,8 @@ def test_shipped_models_are_small_and_name_their_licences(name):
         ("manifest.json", lambda old: b"[]", "damaged"),
         ("selector.safetensors", lambda old: old[:-9], "damaged"),
         ("selector.safetensors", lambda old: old.replace(b'"key"', b'"kex"'), "do not fit"),
-        ("trunk.onnx", lambda old: old[:999], "cannot load"),
+        ("trunk.onnx", lambda old: old[:999], "graph is damaged"),
+        ("trunk.onnx", lambda old: b"", "cannot run"),
     ],
 )
 def test_a_bad_model_gets_its_cause(member, content, cause, alarm, tmp_path):

@@ -4,21 +4,19 @@ import hashlib
 import json
 import os
 from dataclasses import asdict, dataclass, field, replace
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import BinaryIO
+from typing import Any
 
 import numpy as np
 import safetensors.numpy
 
 from earmark.adaptation import Adaptation
-from earmark.archive import open_archive, write_archive
+from earmark.archive import Member, ModelFiles
 from earmark.arrays import Floats
-from earmark.errors import EarmarkError, blame
+from earmark.files import replacing
 from earmark.settings import SensorSettings, check_label, parse, require
 
-SHIPPED = Path(__file__).parent / "models"
 DEFAULT = "home20"
 
 
@@ -49,9 +47,7 @@ class Model:
     context: bytes = field(repr=False)  # ONNX
     trainable: bytes = field(repr=False)  # safetensors of the torch modules
     memory: bytes = field(default=b"", repr=False)  # labelled packets like those that it was trained on
-    whitening: Floats | None = field(
-        default=None, repr=False
-    )  # (width + 1, width), of the memory's embeddings
+    whitening: Floats | None = field(default=None, repr=False)  # (width + 1, width), of its embeddings
     adaptation: Adaptation | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
@@ -109,6 +105,10 @@ class Model:
         return _tensors(vars(self.adaptation)) if self.adaptation else b""
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        with replacing(Path(path)) as file:
+            file.write(self.to_bytes())
+
+    def to_bytes(self) -> bytes:
         members = {
             "selector.safetensors": safetensors.numpy.save(
                 {k: v.astype("i1") for k, v in self.selector.items()}
@@ -123,59 +123,33 @@ class Model:
             else _tensors({"whitening": self.whitening}),
             "adaptation.safetensors": self._adaptation_bytes(),
         }
-        write_archive(Path(path), "events", asdict(self.manifest), members)
-
-    def to_bytes(self) -> bytes:
-        """What `save` writes."""
-        with TemporaryDirectory() as folder:
-            self.save(path := Path(folder, "model"))
-            return path.read_bytes()
+        return FILES.pack(asdict(self.manifest), members)
 
 
+def _build(fields: dict[str, Any], member: Member) -> Model:
+    selector = safetensors.numpy.load(member("selector.safetensors"))
+    whitening, adaptation = member("whitening.safetensors"), member("adaptation.safetensors")
+    return Model(
+        parse(Manifest, fields),
+        {name: weights.astype(np.float32) for name, weights in selector.items()},
+        safetensors.numpy.load(member("head.safetensors"))["head"],
+        member("trunk.onnx"),
+        member("context.onnx"),
+        member("trainable.safetensors"),
+        member("memory.safetensors"),
+        safetensors.numpy.load(whitening)["whitening"] if whitening else None,
+        Adaptation(**safetensors.numpy.load(adaptation)) if adaptation else None,
+    )
+
+
+FILES = ModelFiles("events", Path(__file__).parent / "models", _build)
+shipped_names = FILES.shipped_names
 ModelSource = Model | str | os.PathLike[str]
-
-
-def shipped_names() -> list[str]:
-    return sorted(path.stem for path in SHIPPED.glob("*.model"))
 
 
 def load_model(source: ModelSource = DEFAULT) -> Model:
     """A shipped model by name, or a model file."""
-    if isinstance(source, Model):
-        return source
-    if source in shipped_names():
-        return _load_shipped(source)
-    if not Path(source).exists():
-        raise EarmarkError(f"{source}: no such model file (shipped models: {', '.join(shipped_names())})")
-    return _load(Path(source))
-
-
-@cache
-def _load_shipped(name: str) -> Model:
-    return _load(SHIPPED / f"{name}.model")
-
-
-def _load(path: Path) -> Model:
-    with blame(path, ValueError), path.open("rb") as file:
-        return read_model(file)
-
-
-def read_model(file: BinaryIO) -> Model:
-    """Raises ValueError for anything else."""
-    with open_archive(file, "events") as (fields, read):
-        selector = safetensors.numpy.load(read("selector.safetensors"))
-        whitening, adaptation = (read(f"{name}.safetensors", b"") for name in ("whitening", "adaptation"))
-        return Model(
-            parse(Manifest, fields),
-            {name: weights.astype(np.float32) for name, weights in selector.items()},
-            safetensors.numpy.load(read("head.safetensors"))["head"],
-            read("trunk.onnx"),
-            read("context.onnx"),
-            read("trainable.safetensors"),
-            read("memory.safetensors", b""),
-            safetensors.numpy.load(whitening)["whitening"] if whitening else None,
-            Adaptation(**safetensors.numpy.load(adaptation)) if adaptation else None,
-        )
+    return source if isinstance(source, Model) else FILES.load(source)
 
 
 def _tensors(arrays: dict[str, Floats]) -> bytes:

@@ -89,7 +89,7 @@ def test_wrong_models_and_arguments_are_named(model, tmp_path):
     model.save(tmp_path / "events.model")
     with pytest.raises(EarmarkError, match="a model of events, not of scenes"):
         load_model(tmp_path / "events.model")
-    with pytest.raises(EarmarkError, match="shipped scene models: ambient10, esc50"):
+    with pytest.raises(EarmarkError, match="shipped models: ambient10, esc50"):
         load_model("home20")
     with pytest.raises(EarmarkError, match="needs its sample rate"):
         classify(np.zeros(100))

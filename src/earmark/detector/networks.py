@@ -32,8 +32,15 @@ class Networks:
         self.quantiser = Quantiser(model.manifest.sensor)
         try:
             self._trunk, self._context = _session(model.trunk), _session(model.context)
+            fits = self._fits()
         except Exception as error:  # ONNX Runtime's errors share no base class
-            raise EarmarkError(f"{model.manifest.name}: ONNX Runtime cannot load this model") from error
+            raise EarmarkError(f"{model.manifest.name}: ONNX Runtime cannot run this model") from error
+        if not fits:
+            raise EarmarkError(f"{model.manifest.name}: its networks do not fit its manifest")
+
+    def _fits(self) -> bool:
+        """It runs them once, so that no fault waits for the first packet."""
+        model = self.model
         sensor, (_, *tokens) = model.manifest.sensor, self._trunk.get_outputs()[0].shape
         needed = {
             "levels": [sensor.frames, sensor.bands],
@@ -44,8 +51,11 @@ class Networks:
         given = {
             each.name: each.shape[1:] for net in (self._trunk, self._context) for each in net.get_inputs()
         }
-        if given != needed or self._context.get_outputs()[0].shape[-1] != len(model.head) - 1:
-            raise EarmarkError(f"{model.manifest.name}: its networks do not fit its manifest")
+        if given != needed:
+            return False
+        silence = {name: np.zeros((1, *needed[name]), np.float32) for name in ("levels", "selected")}
+        features = Features(self._trunk.run(None, silence)[0][0], 0)
+        return len(self.embed([[features]])[0, 0]) == len(model.head) - 1
 
     def decode(self, packets: Sequence[Packet]) -> Sketch:
         """Raises ValueError for a packet that this model cannot read."""

@@ -2,17 +2,16 @@
 
 import os
 from dataclasses import asdict, dataclass, field
-from functools import cache
 from pathlib import Path
+from typing import Any
 
-from earmark.archive import open_archive, write_archive
-from earmark.errors import EarmarkError, blame
+from earmark.archive import Member, ModelFiles
+from earmark.files import replacing
 from earmark.scenes.budget import Budget, count
 from earmark.scenes.frontend import FrontEnd
 from earmark.scenes.layers import Layer, place
 from earmark.settings import check_label, parse, require
 
-SHIPPED = Path(__file__).parent / "models"
 DEFAULT = "ambient10"
 MEMBERS = {
     "onnx": "network.onnx",
@@ -59,29 +58,18 @@ class SceneModel:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         members = {name: getattr(self, attribute) for attribute, name in MEMBERS.items()}
-        write_archive(Path(path), "scenes", asdict(self.manifest), members)
+        with replacing(Path(path)) as file:
+            file.write(FILES.pack(asdict(self.manifest), members))
 
 
+def _build(fields: dict[str, Any], member: Member) -> SceneModel:
+    return SceneModel(parse(SceneManifest, fields), **{key: member(name) for key, name in MEMBERS.items()})
+
+
+FILES = ModelFiles("scenes", Path(__file__).parent / "models", _build)
 ModelSource = SceneModel | str | os.PathLike[str]
 
 
 def load_model(source: ModelSource = DEFAULT) -> SceneModel:
     """A shipped model by name, or a model file."""
-    if isinstance(source, SceneModel):
-        return source
-    shipped = sorted(path.stem for path in SHIPPED.glob("*.model"))
-    if source in shipped:
-        return _load_shipped(source)
-    if not Path(source).exists():
-        raise EarmarkError(f"{source}: no such model file (shipped scene models: {', '.join(shipped)})")
-    return _load(Path(source))
-
-
-@cache
-def _load_shipped(name: str) -> SceneModel:
-    return _load(SHIPPED / f"{name}.model")
-
-
-def _load(path: Path) -> SceneModel:
-    with blame(path, ValueError), path.open("rb") as file, open_archive(file, "scenes") as (fields, read):
-        return SceneModel(parse(SceneManifest, fields), **{key: read(name) for key, name in MEMBERS.items()})
+    return source if isinstance(source, SceneModel) else FILES.load(source)

@@ -81,13 +81,12 @@ def ship(tmp_path, monkeypatch):
     model = load_model()
 
     def ship(**changes):
-        monkeypatch.setattr(bundle, "SHIPPED", tmp_path / "shipped")
-        replace(model, **changes).save(bundle.SHIPPED / "home20.model")
-        bundle._load_shipped.cache_clear()
+        monkeypatch.setattr(bundle.FILES, "shipped", tmp_path / "shipped")
+        monkeypatch.setattr(bundle.FILES, "loaded", {})
+        replace(model, **changes).save(tmp_path / "shipped/home20.model")
         return load_model()
 
-    yield ship
-    bundle._load_shipped.cache_clear()
+    return ship
 
 
 def test_an_upgrade_strands_no_flashed_sensor(bench, ship):

@@ -4,7 +4,6 @@ import io
 import os
 from enum import StrEnum
 from functools import lru_cache
-from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
@@ -35,9 +34,9 @@ def add_model(store: Store, source: str | os.PathLike[str]) -> Model:
         if find_version(db, model):
             return model
         with blame(source, ValueError):
-            file = (bundle.SHIPPED / f"{source}.model" if shipped else Path(source)).read_bytes()
+            file = bundle.FILES.path_of(source).read_bytes()
             require(
-                _halves(bundle.read_model(io.BytesIO(file))) == _halves(model),
+                _halves(bundle.FILES.read(io.BytesIO(file))) == _halves(model),
                 "was changed just now; try again",
             )
         origin = Origin.SHIPPED if shipped else Origin.FILE
@@ -82,7 +81,7 @@ def stored_model(store: Store, version: int) -> Model:
             raise EarmarkError(f"version {version}: there is none")
         file = parts.load_file(db, members)
     with blame(f"{store.name}: version {version}", ValueError):
-        return bundle.read_model(file)
+        return bundle.FILES.read(file)
 
 
 def _halves(model: Model) -> dict[str, int]:
