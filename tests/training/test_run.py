@@ -62,6 +62,14 @@ def test_a_stopped_run_resumes_to_the_same_weights(recipe, mix, tmp_path, monkey
     torch.testing.assert_close(fit("stopped", 2), fit("whole", 4), rtol=0, atol=0)
     with pytest.raises(EarmarkError, match="other settings"):
         fit("whole", 4, replace(recipe, seed=1))
+    content = (tmp_path / "whole").read_bytes()
+    for changed, cause in (
+        (content[:-9], "damaged"),
+        (content.replace(b'"format":"1"', b'"format":"2"'), "another version"),
+    ):
+        (tmp_path / "whole").write_bytes(changed)
+        with pytest.raises(EarmarkError, match=cause):
+            fit("whole", 4)
 
 
 def test_a_blend_keeps_the_parents_sensor_half(model):

@@ -15,7 +15,8 @@ from earmark.errors import EarmarkError, blame
 from earmark.evaluation import Benchmark, Predictions
 from earmark.evaluation.benchmark import Skip, leave_out
 from earmark.files import replacing
-from earmark.settings import parse, require
+from earmark.settings import parse, wrong_format
+from earmark.training.checkpoint import detached
 from earmark.training.recipe import Recipe
 from earmark.training.system import System
 from earmark.training.trial import Trial, listen
@@ -31,9 +32,8 @@ class Experiment(NamedTuple):
 
     def save(self, path: Path) -> None:
         header = {"format": FORMAT, "recipe": asdict(self.recipe), "thresholds": self.thresholds}
-        weights = {name: values.cpu().contiguous().clone() for name, values in self.weights.items()}
         with replacing(path) as file:
-            file.write(safetensors.torch.save(weights, {"earmark": json.dumps(header)}))
+            file.write(safetensors.torch.save(detached(self.weights), {"earmark": json.dumps(header)}))
 
     @classmethod
     def read(cls, path: Path) -> "Experiment":
@@ -41,7 +41,8 @@ class Experiment(NamedTuple):
             try:
                 with safetensors.safe_open(path, "pt") as file:
                     header = json.loads(file.metadata()["earmark"])
-                    require(header["format"] == FORMAT, "is from a newer earmark; upgrade earmark")
+                    if header["format"] != FORMAT:
+                        raise wrong_format(header["format"], "experiment")
                     weights = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
                 recipe = parse(Recipe, header["recipe"])
                 return cls(

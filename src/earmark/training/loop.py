@@ -1,8 +1,6 @@
 """The training loop: seeded step by step, so that a run that is stopped resumes to the same result."""
 
-import io
 import json
-import pickle
 import time
 from collections.abc import Callable
 from dataclasses import Field, asdict
@@ -13,9 +11,8 @@ import torch
 from torch import Tensor, nn
 from tqdm import tqdm
 
-from earmark.errors import EarmarkError
-from earmark.files import replacing
 from earmark.training import processes
+from earmark.training.checkpoint import Checkpoint
 
 WARM_UP_STEPS = 150  # or a tenth of a short run
 DECAY_SHARE = 0.8  # of the run, over which the learning rate falls to zero
@@ -53,12 +50,10 @@ def fit(
     optimiser = optimiser or _optimiser(net, recipe)
     identity = json.dumps([asdict(recipe), inputs, processes.count()])
     rank, done, saved_at = processes.rank(), 0, time.monotonic()
-    if state := processes.from_first(
-        _read(checkpoint, identity) if not rank and checkpoint.exists() else None
-    ):
-        net.load_state_dict(state["net"])
-        optimiser.load_state_dict(state["optimiser"])
-        done = state["steps"]
+    found = Checkpoint.read(checkpoint, identity) if not rank and checkpoint.exists() else None
+    if found := processes.from_first(found):
+        found.restore(net, optimiser)
+        done = found.steps
     net.train()
     bar = tqdm(
         desc="training", total=recipe.steps, initial=done, unit="step", mininterval=5, disable=rank > 0
@@ -82,10 +77,7 @@ def fit(
                 progress.set_postfix({name: term.item() for name, term in terms.items()}, refresh=False)
             progress.update()
             if not rank and (step + 1 == recipe.steps or time.monotonic() - saved_at >= CHECKPOINT_SECONDS):
-                state = {"net": net.state_dict(), "optimiser": optimiser.state_dict()}
-                torch.save({"recipe": identity, "steps": step + 1, **state}, content := io.BytesIO())
-                with replacing(checkpoint) as file:  # torch would not say that the disk is full
-                    file.write(content.getbuffer())
+                Checkpoint.of(net, optimiser, step + 1).save(checkpoint, identity)
                 saved_at = time.monotonic()
     net.eval()
 
@@ -99,16 +91,3 @@ def _optimiser(net: nn.Module, recipe: Schedule) -> torch.optim.AdamW:
             free.append(weights)
     groups = [{"params": decayed, "weight_decay": recipe.weight_decay}, {"params": free, "weight_decay": 0.0}]
     return torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)
-
-
-def _read(checkpoint: Path, identity: str) -> dict[str, Any]:
-    try:
-        state: dict[str, Any] = torch.load(checkpoint, map_location="cpu", weights_only=True)
-        ours = state["recipe"] == identity
-    except (RuntimeError, EOFError, OSError, LookupError, pickle.UnpicklingError) as error:
-        raise EarmarkError(f"{checkpoint}: damaged; delete it to start again") from error
-    if not ours:
-        raise EarmarkError(
-            f"{checkpoint}: is from a run with other settings or inputs; delete it or choose another --out"
-        )
-    return state

@@ -47,11 +47,11 @@ class Objective(nn.Module):
         self.mean_teacher = MeanTeacher(system) if recipe.loss.consistency else None
         self._steps_done = 0
 
-    def get_extra_state(self) -> int:
-        return self._steps_done
+    def get_extra_state(self) -> Tensor:
+        return torch.tensor(self._steps_done)
 
-    def set_extra_state(self, state: int) -> None:
-        self._steps_done = state
+    def set_extra_state(self, state: Tensor) -> None:
+        self._steps_done = int(state)
 
     def forward(self, scenes: Scenes, opinion: Opinion | None) -> dict[str, Tensor]:
         frames = self.system.hear(scenes.samples)

@@ -25,8 +25,8 @@ class Network:
 
     def __post_init__(self) -> None:
         require(self.narrowing in (1, 2, 4, 8), "narrowing must be 1, 2, 4 or 8")
-        require(self.channels > 0, "channels must be positive")
-        require(self.width > 0 and self.width % 4 == 0, "width must be a positive multiple of 4")
+        require(0 < self.channels <= 512, "channels must be from 1 to 512")
+        require(0 < self.width <= 2048 and self.width % 4 == 0, "width must be a multiple of 4, up to 2048")
 
 
 @dataclass(frozen=True)

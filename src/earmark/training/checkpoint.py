@@ -1,0 +1,59 @@
+"""A run's progress as one safetensors file: the weights, the optimiser's state and the steps done."""
+
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import safetensors.torch
+import torch
+from torch import Tensor, nn
+
+from earmark.errors import EarmarkError
+from earmark.files import replacing
+
+FORMAT = 1
+
+
+class Checkpoint(NamedTuple):
+    steps: int
+    tensors: dict[str, Tensor]  # "net/NAME" and "PARAMETER'S NUMBER/NAME"
+
+    @classmethod
+    def of(cls, net: nn.Module, optimiser: torch.optim.Optimizer, steps: int) -> Self:
+        owners = {"net": net.state_dict(), **optimiser.state_dict()["state"]}
+        return cls(steps, {f"{owner}/{k}": v for owner, state in owners.items() for k, v in state.items()})
+
+    def restore(self, net: nn.Module, optimiser: torch.optim.Optimizer) -> None:
+        owners: dict[str, dict[str, Tensor]] = {}
+        for key, values in self.tensors.items():
+            owner, name = key.split("/", 1)
+            owners.setdefault(owner, {})[name] = values
+        net.load_state_dict(owners.pop("net"))
+        optimiser.load_state_dict(optimiser.state_dict() | {"state": {int(k): v for k, v in owners.items()}})
+        for weights, state in optimiser.state.items():  # fused steps go by memory, not by index
+            state |= {k: torch.empty_like(weights).copy_(v) for k, v in state.items() if v.ndim}
+
+    def save(self, path: Path, identity: str) -> None:
+        header = {"format": str(FORMAT), "identity": identity, "steps": str(self.steps)}
+        with replacing(path) as file:
+            file.write(safetensors.torch.save(detached(self.tensors), header))
+
+    @classmethod
+    def read(cls, path: Path, identity: str) -> Self:
+        try:
+            with safetensors.safe_open(path, "pt") as file:
+                header = file.metadata()
+                if (header["format"], header["identity"]) == (str(FORMAT), identity):
+                    return cls(int(header["steps"]), safetensors.torch.load(path.read_bytes()))
+        except (safetensors.SafetensorError, OSError, LookupError, TypeError, ValueError) as error:
+            raise EarmarkError(f"{path}: damaged; delete it to start again") from error
+        other = (
+            "other settings or inputs" if header["format"] == str(FORMAT) else "another version of earmark"
+        )
+        raise EarmarkError(f"{path}: is from a run with {other}; delete it or choose another --out")
+
+
+def detached(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+    """As safetensors takes them: in order, and sharing no memory."""
+    return {
+        name: values.cpu().clone(memory_format=torch.contiguous_format) for name, values in tensors.items()
+    }
