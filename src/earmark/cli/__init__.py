@@ -9,10 +9,9 @@ import signal
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from importlib import import_module
 
 from earmark import __version__
-from earmark.cli.common import complain
+from earmark.cli.common import add_commands, complain
 from earmark.errors import EarmarkError
 
 COMMANDS = (
@@ -71,12 +70,7 @@ def build_parser(names: Sequence[str] = COMMANDS) -> argparse.ArgumentParser:
         prog="earmark", description="Sound events from one Bluetooth packet per 2.5 s."
     )
     parser.add_argument("--version", action="version", version=f"earmark {__version__}")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name in names:
-        module = import_module(f"earmark.cli.{name}")
-        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
-        module.configure(command)
-        command.set_defaults(run=module.run)
+    add_commands(parser, __name__, names)
     return parser
 
 

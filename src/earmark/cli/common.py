@@ -4,10 +4,21 @@ import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 
 from earmark.errors import EarmarkError, printable
 from earmark.progress import show
+
+
+def add_commands(parser: ArgumentParser, package: str, names: Iterable[str]) -> None:
+    """Each is a module with `configure`, and with `run` unless it has commands of its own."""
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name in names:
+        module = import_module(f"{package}.{name}")
+        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        module.configure(command)
+        command.set_defaults(run=getattr(module, "run", None))
 
 
 def add_model(parser: ArgumentParser) -> None:

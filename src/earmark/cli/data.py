@@ -21,7 +21,7 @@ def configure(parser: ArgumentParser) -> None:
     actions = parser.add_subparsers(title="actions", metavar="ACTION", required=True)
     for action in (check, get, mix):
         command = actions.add_parser(action.__name__, help=action.__doc__, description=action.__doc__)
-        command.set_defaults(action=action)
+        command.set_defaults(run=action)
     checking, getting, mixing = actions.choices.values()
     checking.add_argument(
         "corpus", type=Path, metavar="CORPUS", help="a folder, in any layout that `train` reads"
@@ -43,11 +43,6 @@ def _whole(text: str) -> int:
     if not (text.isdecimal() and len(text) < 10):
         raise ArgumentTypeError(f"{text!r} is not a whole number from 0 to 999999999")
     return int(text)
-
-
-def run(arguments: Namespace) -> int:
-    status: int = arguments.action(arguments)
-    return status
 
 
 def check(arguments: Namespace) -> int:

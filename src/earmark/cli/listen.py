@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from earmark.cli.common import add_every_window, add_model, complain
-from earmark.cli.relay import add_destination, run_as_service, spool_path
+from earmark.cli.service import add_destination, run_as_service, spool_path
 from earmark.errors import EarmarkError, printable
 
 if TYPE_CHECKING:

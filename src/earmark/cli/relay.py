@@ -1,54 +1,14 @@
 """Pass Bluetooth sensors' packets on to a gateway elsewhere. It needs no key."""
 
-import os
-import re
-import signal
 import sys
 from argparse import ArgumentParser, Namespace
 from contextlib import closing
-from pathlib import Path
+
+from earmark.cli.service import add_destination, run_as_service, spool_path
 
 
 def configure(parser: ArgumentParser) -> None:
     add_destination(parser)
-
-
-def add_destination(parser: ArgumentParser) -> None:
-    known = os.environ.get("EARMARK_TO")  # other users can read a command line, and so its passwords
-    parser.add_argument(
-        "--to",
-        default=known,
-        required=not known,
-        metavar="URL",
-        help="http[s]://GATEWAY:PORT or mqtt[s]://USER:PASSWORD@BROKER (default: $EARMARK_TO)",
-    )
-    parser.add_argument("--spool", type=Path, metavar="DIR", help="where packets wait for the gateway")
-    parse = parser.parse_known_args
-
-    def parse_all(words: list[str], namespace: Namespace | None) -> tuple[Namespace, list[str]]:
-        """argparse would repeat the words that are left over, and one may be a URL."""
-        arguments, left = parse(words, namespace or Namespace())
-        if left:
-            shown = (word if re.fullmatch(r"[\w./-]+", word) else "..." for word in left)
-            parser.error(f"unrecognized arguments: {' '.join(shown)}")
-        return arguments, left
-
-    parser.parse_known_args = parse_all  # type: ignore[assignment]
-
-
-def spool_path(arguments: Namespace, name: str) -> Path:
-    from platformdirs import user_state_path
-
-    return Path(arguments.spool or user_state_path("earmark", appauthor=False) / "spool") / f"{name}.spool"
-
-
-def run_as_service(*, ends_by_itself: bool = False) -> None:
-    """Log to standard error, and end in order on SIGTERM: with success, unless work is left undone."""
-    import logging
-
-    logging.basicConfig(format="earmark: %(message)s")
-    logging.getLogger("earmark").setLevel(logging.INFO)
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number if ends_by_itself else 0))
 
 
 def run(arguments: Namespace) -> int:

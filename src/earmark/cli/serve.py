@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 
 from earmark.cli.common import add_data, data_folder
-from earmark.cli.relay import run_as_service
+from earmark.cli.service import run_as_service
 from earmark.errors import blame
 
 

@@ -1,19 +1,9 @@
 """Name the scene of a recording, with models small enough for a microcontroller."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser
 
-from earmark.cli.scenes import budget, classify, evaluate, export, search, train
+from earmark.cli.common import add_commands
 
 
 def configure(parser: ArgumentParser) -> None:
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (classify, budget, export, train, evaluate, search):
-        name = module.__name__.rpartition(".")[2]
-        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
-        module.configure(command)
-        command.set_defaults(action=module.run)
-
-
-def run(arguments: Namespace) -> int:
-    status: int = arguments.action(arguments)
-    return status
+    add_commands(parser, __name__, ("classify", "budget", "export", "train", "evaluate", "search"))
