@@ -27,6 +27,11 @@ class Framing(Protocol):
     def bands(self) -> int: ...
 
 
+def decibels(frames: Array) -> Array:
+    """From the front end's units, with 0 at full scale."""
+    return (frames - FULL_SCALE) / UNITS_PER_DB
+
+
 def mel(hertz: ArrayLike) -> NDArray[np.float64]:
     return np.asarray(np.log1p(np.asarray(hertz) / 700))
 

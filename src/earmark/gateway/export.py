@@ -22,6 +22,10 @@ def local_time(time_ms: int) -> str:
     return f"{datetime.fromtimestamp(time_ms / 1000):%Y-%m-%d %H:%M:%S}"
 
 
+def utc_time(time_ms: int) -> str:
+    return datetime.fromtimestamp(time_ms / 1000, UTC).isoformat(timespec="milliseconds")
+
+
 def write_events(out: TextIO, rows: Iterable[sa.Row[Any]], form: str) -> bool:
     """`rows` are those of `read_events`. Says whether there were any."""
     table, columns = csv.writer(out, delimiter="\t", lineterminator="\n"), (*COLUMNS, *MORE_COLUMNS)
@@ -30,7 +34,7 @@ def write_events(out: TextIO, rows: Iterable[sa.Row[Any]], form: str) -> bool:
     row = None
     for row in rows:
         onset, offset = row.onset_uptime_ms / 1000, row.offset_uptime_ms / 1000
-        time = datetime.fromtimestamp(row.onset_ms / 1000, UTC).isoformat(timespec="milliseconds")
+        time = utc_time(row.onset_ms)
         if form == "tsv":
             times = f"{onset:.3f}", f"{offset:.3f}"
             table.writerow((inert(row.sensor), *times, row.label, row.score, time, inert(row.room), row.id))

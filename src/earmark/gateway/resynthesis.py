@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from earmark.arrays import Floats
-from earmark.features import FULL_SCALE, UNITS_PER_DB, band_edges, filterbank, mel, taper
+from earmark.features import band_edges, decibels, filterbank, mel, taper
 from earmark.sensor import payload
 from earmark.sensor.packet import Packet
-from earmark.sensor.quantiser import DEPTH, Quantiser
+from earmark.sensor.quantiser import Quantiser
 from earmark.settings import SensorSettings
 
 HOP_SECONDS = 0.008
@@ -22,8 +22,7 @@ PEAK = 0.5
 def received_decibels(packets: Sequence[Packet], settings: SensorSettings) -> Floats:
     """(packets, frames, bands), where 0 is full scale."""
     sketch = payload.unpack([packet.payload for packet in packets], settings)
-    frames: Floats = Quantiser(settings).restore(sketch) + (sketch.peak - DEPTH)[:, None, None]
-    return np.asarray((frames - FULL_SCALE) / UNITS_PER_DB)
+    return np.asarray(decibels(Quantiser(settings).frames(sketch)))
 
 
 def resynthesise(packets: Sequence[Packet], settings: SensorSettings) -> Floats:

@@ -100,9 +100,7 @@ def read_settings(data: Path) -> Settings:
     with blame(path, ValueError, OverflowError):
         if path.exists():
             return parse(Settings, read_toml(path))
-        for found in (
-            data.iterdir() if data.is_dir() else ()
-        ):  # or its database and retention would be ignored
+        for found in data.glob("*"):  # or its database and retention would be ignored
             if found.name.lower() in (NAME, f"{NAME}.txt", f"{NAME}.toml"):
                 raise EarmarkError(f"{found}: is not read under this name; rename it to {NAME}")
         return Settings()

@@ -98,6 +98,10 @@ class Quantiser:
         sums = (values + CENTROID * xp.sign(values)) * step * self._inverse_gain
         return self._kept(xp.clip(self._in_time.T @ sums @ self._in_bands.T, 0, DEPTH), sketch.selected)
 
+    def frames(self, sketch: Sketch) -> Array:
+        """What `restore` gives, back in the front end's units."""
+        return self.restore(sketch) + self._backend.floats(sketch.peak - DEPTH)[:, None, None]
+
     def _coarsening(self, selected: Array) -> Array:
         """(windows, frames, 1): extra half-octaves for each row of coefficients."""
         untouched = self._backend.floats(selected) @ self._touches == 0

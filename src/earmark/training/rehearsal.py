@@ -10,10 +10,10 @@ from torch.nn import functional
 from earmark.bundle import Model
 from earmark.data.bank import OVERSAMPLING
 from earmark.data.corpus import Clip
-from earmark.features import FULL_SCALE, UNITS_PER_DB, filterbank
+from earmark.features import decibels, filterbank
 from earmark.learning.memory import Memory
 from earmark.nets.interface import Received
-from earmark.sensor.quantiser import DEPTH, Quantiser
+from earmark.sensor.quantiser import Quantiser
 from earmark.training.recipe import Recipe
 from earmark.training.system import System
 
@@ -83,10 +83,10 @@ class Rehearsal:
         size, hop = sensor.fft * OVERSAMPLING, sensor.hop * OVERSAMPLING
         taper, clips = torch.hann_window(size), []
         for scene in empty:
-            levels, peaks, *_ = self.received(self.memory[scene : scene + 1])
-            frames = (levels + (peaks - DEPTH)[:, None, None])[peaks > 0].flatten(0, 1).cpu()
+            sketch = self.memory[scene : scene + 1].sketch(sensor)
+            frames = torch.tensor(self._quantiser.frames(sketch)[sketch.peak > 0]).float().flatten(0, 1)
             if len(frames):
-                power = 10 ** ((frames - FULL_SCALE) / UNITS_PER_DB / 10) / filters.sum(0) @ filters.T
+                power = 10 ** (decibels(frames) / 10) / filters.sum(0) @ filters.T
                 gains = functional.pad(power.sqrt(), (0, size // 2 + 1 - len(filters))).T
                 noise = torch.stft(
                     torch.randn(hop * (len(frames) - 1)), size, hop, size, taper, return_complex=True

@@ -1,7 +1,6 @@
 """What every output says about an event."""
 
-from datetime import UTC, datetime
-
+from earmark.gateway.export import utc_time
 from earmark.gateway.store.outbox import Notice
 
 
@@ -10,7 +9,7 @@ def describe(notice: Notice) -> dict[str, object]:
         "event_id": notice.event_id,
         "label": notice.label,
         "score": round(notice.score, 3),
-        "onset": datetime.fromtimestamp(notice.onset_ms / 1000, UTC).isoformat(timespec="milliseconds"),
+        "onset": utc_time(notice.onset_ms),
         "sensor_id": notice.sensor_id,
         "sensor": notice.sensor,
         "room": notice.room,

@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 from earmark.bundle import Model
 from earmark.detector.networks import networks_of
 from earmark.detector.stream import Detector, ScoredWindow
-from earmark.features import FULL_SCALE, UNITS_PER_DB, band_edges
+from earmark.features import band_edges, decibels
 from earmark.gateway.pipeline.batch import Sounds
 from earmark.gateway.store.database import Store
 from earmark.gateway.store.events import stored_packets
@@ -21,7 +21,6 @@ from earmark.gateway.store.schema import candidates, events
 from earmark.gateway.web.api.events import find_sound
 from earmark.gateway.web.api.shapes import Id, TheStore, to_time
 from earmark.sensor.packet import Packet
-from earmark.sensor.quantiser import DEPTH
 
 router = APIRouter(tags=["events"])
 
@@ -111,16 +110,13 @@ def _peaks(window: ScoredWindow, sound: sa.Row[Any], window_ms: int) -> Any:
 def _window(window: ScoredWindow, sound: sa.Row[Any], model: Model, blurred: bool) -> Window:
     packet, networks, settings = window.packet, networks_of(model), model.manifest.sensor
     sketch = networks.decode([packet])
-    levels = networks.quantiser.restore(sketch)[0] + float(sketch.peak[0] - DEPTH)
+    column = window.scores @ [label == sound.label for label in model.labels]
     return Window(
         start=to_time(sound.onset_ms - sound.onset_uptime_ms + packet.uptime_ms),
         seconds=settings.window_ms / 1000,
         bytes=packet.air_bytes,
         blurred=blurred,
-        decibels=((levels - FULL_SCALE) / UNITS_PER_DB).round().astype(int).tolist(),
+        decibels=decibels(networks.quantiser.frames(sketch)[0]).round().astype(int).tolist(),
         selected=sketch.selected[0].repeat(settings.block).tolist(),
-        scores=(window.scores @ [label == sound.label for label in model.labels])
-        .astype(float)
-        .round(3)
-        .tolist(),
+        scores=column.astype(float).round(3).tolist(),
     )
