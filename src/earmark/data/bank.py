@@ -1,12 +1,14 @@
 """All clips in one tensor, with when each is active and how often it is drawn."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
+from earmark.arrays import Floats
 from earmark.data import synthetic
 from earmark.data.activity import TICKS_PER_SECOND, activity
 from earmark.data.corpus import Clip, Sounds
@@ -23,29 +25,31 @@ SYNTHETIC_WEIGHT = 0.2  # beside a recorded category of the same class
 class Bank:
     """Each clip has unit power while it is active. Times are in seconds from the clip's start."""
 
-    def __init__(self, clips: Sequence[Clip], sounds: Sounds, *, rate: int, device: torch.device) -> None:
+    def __init__(self, clips: Iterable[Clip], sounds: Sounds, *, rate: int, device: torch.device) -> None:
         self.rate = rate * OVERSAMPLING
         self.tick = self.rate // TICKS_PER_SECOND
-        waves, actives, anchors = [], [], []
+        samples, names, actives, anchors = (
+            bytearray(),
+            [],
+            [],
+            [],
+        )  # it grows in place, so no clip is held twice
         for clip in clips:
-            wave = np.trim_zeros(
-                np.where(abs(clip.samples) > 1e-5 * abs(clip.samples).max(), clip.samples, 0)
-            )
-            wave = np.pad(wave - wave.mean(), (0, -len(wave) % self.tick))
-            active = activity(wave, self.tick, noisy=sounds.noisy)
-            waves.append(wave / np.sqrt((wave.reshape(-1, self.tick)[active] ** 2).mean() + 1e-20))
+            wave, active = _levelled(clip.samples, self.tick, noisy=sounds.noisy)
+            samples += torch.from_numpy(wave).half().numpy().data
+            names.append(clip.category)
             actives.append(active)
             anchors.append(np.quantile(np.flatnonzero(active), np.linspace(0, 0.7, ANCHORS), method="lower"))
+        samples += np.zeros(2, np.float16).data  # `read` looks ahead
 
         def tensor(values: object, dtype: torch.dtype | None = None) -> Tensor:
             return torch.tensor(np.asarray(values), dtype=dtype, device=device)
 
-        self.samples = tensor(np.concatenate([*waves, [0]], dtype=np.float16))
+        self.samples = torch.frombuffer(samples, dtype=torch.float16).to(device)
         self.active = tensor(np.concatenate(actives))
-        self.lengths = tensor([len(wave) for wave in waves])
+        self.lengths = tensor([len(active) * self.tick for active in actives])
         self.starts = self.lengths.cumsum(0) - self.lengths
         self.anchors = tensor(anchors, torch.float32) / TICKS_PER_SECOND  # where an excerpt may begin
-        names = [clip.category for clip in clips]
         self.categories = tensor([sounds.categories.index(name) for name in names])
         self.foreground_odds, self.background_odds = (tensor(o, torch.float32) for o in _odds(names, sounds))
         named = {name for label in sounds.far_off or sounds.classes for name in sounds.classes[label]}
@@ -58,14 +62,26 @@ class Bank:
 
     def read(self, clips: Tensor, seconds: Tensor) -> Tensor:
         """(clips,) and (clips, times) to the samples at those times. A clip repeats past its end."""
-        position = seconds * self.rate % self.lengths[clips, None]
-        index = position.int() + self.starts[clips, None].int()
-        before, after = self.samples[index], self.samples[1:][index.clamp(max=len(self.samples) - 2)]
+        position, lengths = seconds * self.rate, self.lengths[clips, None]
+        position = position.sub_((position / lengths).floor_().mul_(lengths)).clamp_(
+            min=0
+        )  # `%` is far slower
+        index = position.int().add_(self.starts[clips, None].int()).flatten()
+        before, after = (self.samples[lead:].index_select(0, index).view_as(position) for lead in (0, 1))
         return torch.lerp(before.float(), after.float(), position.frac())
 
     def is_active(self, clips: Tensor, seconds: Tensor) -> Tensor:
         ticks = (seconds * TICKS_PER_SECOND).long() % (self.lengths[clips, None] // self.tick)
         return self.active[ticks + self.starts[clips, None] // self.tick]
+
+
+def _levelled(samples: Floats, tick: int, *, noisy: bool) -> tuple[Floats, NDArray[np.bool_]]:
+    """In whole ticks, without the digital silence at its ends; and which ticks are active."""
+    heard = (size := abs(samples)) > 1e-5 * size.max()
+    wave = (samples * heard)[heard.argmax() : len(heard) - heard[::-1].argmax()]
+    wave = np.pad(wave - wave.mean(), (0, -len(wave) % tick))
+    active = activity(wave, tick, noisy=noisy)
+    return wave / np.sqrt((wave.reshape(-1, tick)[active] ** 2).mean() + 1e-20), active
 
 
 def _odds(names: Sequence[str], sounds: Sounds) -> tuple[list[float], list[float]]:

@@ -1,5 +1,6 @@
 """Finds and loads the clips that a recipe names."""
 
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -22,6 +23,7 @@ SHORTEST_SECONDS = 0.001
 PIECE_SECONDS = 10
 PAUSE_DB = 20  # below the loudest piece of its file
 BACKGROUND_PIECES = 200  # of long recordings, in all
+AHEAD = 32  # files that are decoded before they are asked for
 
 
 @dataclass(frozen=True)
@@ -95,6 +97,12 @@ def load_clips(corpora: Sequence[Path], sounds: Sounds, *, rate: int, seed: int)
 
 
 def read_clips(listed: Sequence[tuple[str, Path]], sounds: Sounds, *, rate: int, seed: int) -> list[Clip]:
+    return list(stream_clips(listed, sounds, rate=rate, seed=seed))
+
+
+def stream_clips(
+    listed: Sequence[tuple[str, Path]], sounds: Sounds, *, rate: int, seed: int
+) -> Iterator[Clip]:
     """Of each category and file, and then of the synthetic categories."""
     made = [name for name in sounds.categories if name in synthetic.SOUNDS] * sounds.synthetic_clips
     backgrounds = sum(category in sounds.backgrounds for category, _ in listed)
@@ -114,9 +122,10 @@ def read_clips(listed: Sequence[tuple[str, Path]], sounds: Sounds, *, rate: int,
         return [Clip(category, np.concatenate(list(blocks)))]
 
     count = len(listed) + len(made)
-    with ThreadPoolExecutor() as pool:
-        loaded = tqdm(pool.map(load, range(count)), "loading", count, unit="clip", disable=None, leave=False)
-        return list(chain.from_iterable(loaded))
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        batches = (pool.map(load, range(count)[first : first + AHEAD]) for first in range(0, count, AHEAD))
+        loaded = tqdm(chain.from_iterable(batches), "loading", count, unit="clip", disable=None, leave=False)
+        yield from chain.from_iterable(loaded)
 
 
 def audible_pieces(blocks: Iterable[Floats], rate: int) -> Iterator[Floats]:

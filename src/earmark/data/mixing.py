@@ -65,7 +65,7 @@ class Mixer:
         points = windows * steps_per_window * LABEL_POINTS
         self._label_time = (torch.arange(points, device=self._device) + 0.5) * self._seconds / points
         self._echo_time = self._time[: int(ECHO_SECONDS * sensor.rate)]
-        self._size = 1 << (len(self._time) + len(self._echo_time)).bit_length()
+        self._size = _quick_size(len(self._time) + len(self._echo_time))
         self._hertz = torch.fft.rfftfreq(self._size, 1 / sensor.rate, device=self._device)
         pitch = torch.log1p(self._hertz / 200) / torch.log1p(torch.tensor(40.0))
         order = torch.arange(1, RIPPLES + 1, device=self._device)[:, None]
@@ -178,8 +178,9 @@ class Mixer:
         high = torch.where(self._chance(count, 0.2), self._uniform(count, 4000, 8000), 1e5)
         high = torch.where(self._chance(count, 0.1), self._uniform(count, 3300, 3900), high)  # as at 8 kHz
         steepness = 6 * 15 ** self._uniform(count, 0, 1)
-        band = (1 + (low / self._hertz.clamp(min=1)) ** 4) * (1 + (self._hertz / high).pow(steepness))
-        return self._colour(count) * torch.rsqrt(band) * 0.8
+        hertz = self._hertz.clamp(min=1)
+        above = torch.exp((steepness * (hertz.log() - high.log())).clamp(-40, 40))  # `pow` is far slower
+        return self._colour(count) * torch.rsqrt((1 + (low / hertz).square().square()) * (1 + above)) * 0.8
 
     def _record(self, samples: Tensor, level: Tensor) -> Tensor:
         """Self-noise, gain and clipping. The background has about unit power on the way in."""
@@ -193,9 +194,9 @@ class Mixer:
     def _coloured(self, samples: Tensor) -> Tensor:
         """Spectra under a random frequency response that keeps each one's energy."""
         spectra = torch.fft.rfft(samples, self._size)
-        colour, size = self._colour(len(samples)), spectra.abs()
-        kept = size.norm(dim=1, keepdim=True) / ((size * colour).norm(dim=1, keepdim=True) + 1e-9)
-        coloured: Tensor = spectra * (colour * kept)
+        colour, power = self._colour(len(samples)), spectra.real.square() + spectra.imag.square()
+        kept = power.sum(1, keepdim=True) / ((power * colour.square()).sum(1, keepdim=True) + 1e-18)
+        coloured: Tensor = spectra.mul_(colour * kept.sqrt())
         return coloured
 
     def _colour(self, count: int) -> Tensor:
@@ -211,6 +212,12 @@ class Mixer:
 
     def _chance(self, count: int, probability: float) -> Tensor:
         return self._uniform(count, 0, 1) < probability
+
+
+def _quick_size(least: int) -> int:
+    """For an FFT: a power of two, or three quarters of one."""
+    size = 1 << least.bit_length()
+    return size * 3 // 4 if size * 3 // 4 > least else size
 
 
 def decibels(level: Tensor) -> Tensor:

@@ -1,6 +1,7 @@
 """What the mixer makes, as files that `evaluate` and other tools read."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from tqdm import tqdm
 
 from earmark.arrays import Floats
 from earmark.data.bank import OVERSAMPLING, Bank
-from earmark.data.corpus import read_clips
+from earmark.data.corpus import stream_clips
 from earmark.data.mixing import Mixer, Variety
 from earmark.data.plan import Plan
 from earmark.data.writing import write_audio, write_labels
@@ -20,23 +21,24 @@ from earmark.settings import SensorSettings
 SENSOR = SensorSettings()
 WINDOWS = 4  # 10 s, as in DESED
 STEPS = 125  # of 20 ms, in a window
-BATCH = 8
+BATCH = 4
 
 
 def write_soundscapes(
     folder: Path, plan: Plan, *, count: int, quiet: int, seed: int
 ) -> dict[str, list[Event]]:
     """`count` files in `audio/`, their `labels.tsv`, and backgrounds alone in `quiet/`."""
-    clips = read_clips(plan.clips, plan.sounds, rate=SENSOR.rate * OVERSAMPLING, seed=seed)
-    bank = Bank(clips, plan.sounds, rate=SENSOR.rate, device=torch.device("cpu"))
-    labels, truth = list(plan.sounds.classes), {}
+    sounds = replace(plan.sounds, synthetic_clips=min(plan.sounds.synthetic_clips, 1 + count + quiet))
+    clips = stream_clips(plan.clips, sounds, rate=SENSOR.rate * OVERSAMPLING, seed=seed)
+    bank = Bank(clips, sounds, rate=SENSOR.rate, device=torch.device("cpu"))
+    labels, truth = list(sounds.classes), {}
     torch.manual_seed(seed)
     scenes = islice(_scenes(bank, Variety()), count)
     for number, (samples, classes, _) in enumerate(tqdm(scenes, "mixing", count, disable=None, leave=False)):
         write_audio(folder / "audio" / (name := f"{number:05}.wav"), samples, SENSOR.rate)
         truth[name] = _events(classes, labels)
     write_labels(folder / "labels.tsv", truth.items())
-    empty = islice((samples for samples, _, sounds in _scenes(bank, Variety(sources=0)) if not sounds), quiet)
+    empty = islice((samples for samples, _, busy in _scenes(bank, Variety(sources=0)) if not busy), quiet)
     for number, samples in enumerate(tqdm(empty, "backgrounds", quiet, disable=None, leave=False)):
         write_audio(folder / "quiet" / f"quiet-{number:05}.wav", samples, SENSOR.rate)
     return truth

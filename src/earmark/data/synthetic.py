@@ -18,11 +18,12 @@ def _log_uniform(rng: Generator, low: float, high: float) -> float:
 
 def _tone(hertz: Wave, harmonics: Wave) -> Wave:
     """`hertz` is the pitch at each sample. Harmonics that would alias are left out."""
-    phase = (2 * np.pi * (hertz.cumsum() / RATE % 1)).astype(np.float32)
-    wave = np.zeros(len(hertz))
+    turns = hertz.cumsum() / RATE
+    phase = (2 * np.pi * (turns - np.floor(turns))).astype(np.float32)
+    wave = np.zeros_like(phase)
     for number, gain in enumerate(harmonics[: int(RATE / 2 / hertz.max())], start=1):
-        wave += gain * np.sin(number * phase)
-    return wave
+        wave += float(gain) * np.sin(number * phase)
+    return wave.astype(np.float64)
 
 
 def _timbre(rng: Generator, count: int) -> Wave:
