@@ -6,7 +6,7 @@ python benchmarks/energy.py ../shared/data/home20/validation
 import argparse
 import json
 import os
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cache
 from itertools import chain
 from multiprocessing import Pool
@@ -15,7 +15,7 @@ from statistics import fmean
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
-from earmark import Detector, Sensor, load_model, metrics
+from earmark import Detector, Sensor, audio, load_model, metrics
 from earmark.evaluation import Benchmark
 from earmark.firmware.energy.board import Board
 from earmark.firmware.energy.day import Scene, labelled_scenes, simulated_day
@@ -32,7 +32,10 @@ WAKE_DB_SPL = (59, 71, 77)  # beside the board's own
 
 @cache
 def scenes_of(folder: Path, name: str) -> list[Scene]:
-    return labelled_scenes(Benchmark.read(folder), load_model(name))
+    """Held in memory, as each is heard many times."""
+    model = load_model(name)
+    scenes, rate = labelled_scenes(Benchmark.read(folder), model), model.manifest.sensor.rate
+    return [replace(scene, source=audio.read(scene.source, rate)) for scene in scenes]
 
 
 def study_of(folder: Path, name: str, seed: int = 0, **figures: float) -> Study:

@@ -1,7 +1,6 @@
 """Model a sensor's energy: a window's cost, days on a battery, and a day on solar power alone."""
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,6 +10,7 @@ from earmark.errors import EarmarkError, printable
 
 if TYPE_CHECKING:
     from earmark.firmware.energy.report import Report
+    from earmark.firmware.energy.study import Battery, Batteryless
 
 MAX_LUX = 200_000  # above full sun
 
@@ -33,7 +33,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     from earmark import load_model
-    from earmark.files import require_apart
+    from earmark.files import require_apart, require_writable
     from earmark.firmware.energy.board import Board
     from earmark.firmware.energy.day import load_day
     from earmark.firmware.energy.report import report_on
@@ -48,6 +48,7 @@ def run(arguments: Namespace) -> int:
 
         plot.check_name(arguments.plot)
         require_apart(arguments.plot, [arguments.sound, arguments.board, arguments.model])
+        require_writable(arguments.plot)
     board = Board.load(arguments.board) if arguments.board else Board()
     model = load_model(arguments.model)
     study = Study(model, board, workload_of(model), load_day(arguments.sound, model))
@@ -62,41 +63,29 @@ def tabulate(report: "Report", source: object) -> str:
     comparison, tasks = report.comparison, list(report.battery["always on"].power_mw)
     length = f"{report.seconds / 3600:.1f} hours" if report.seconds >= 3600 else f"{report.seconds:.1f} s"
     truth = "labelled" if report.labelled else "detected on mains power, which hit F1 takes as the truth"
+    designs = [[f"{comparison.seconds:g} s at {comparison.rate / 1000:g} kHz", "mJ"]]
+    designs += [[name, f"{cost:.2f}"] for name, cost in comparison.designs_mj.items()]
+    battery = [
+        [f"on {report.battery_mah:g} mAh", "days", "hit F1", "covered", *(f"{task} µW" for task in tasks)]
+    ]
+    for name, row in report.battery.items():
+        powers = (f"{1000 * row.power_mw[task]:.0f}" for task in tasks)
+        battery.append([name, f"{row.days:.0f}", *_scores(row), *powers])
+    solar = [[f"no battery, {report.lux:g} lux", "hit F1", "covered", "windows", "brown-outs"]]
+    solar += [
+        [name, *_scores(row), str(row.windows), str(row.brown_outs)]
+        for name, row in report.batteryless.items()
+    ]
     parts = [
         "All figures are modelled from currents and instruction counts, not measured on a board.",
-        _table(
-            [f"{comparison.seconds:g} s at {comparison.rate / 1000:g} kHz", "mJ"],
-            ([name, f"{cost:.2f}"] for name, cost in comparison.designs_mj.items()),
-        ),
+        table(designs),
         f"The sound: {printable(str(source))}, {length}.\nIts {report.events} events are those {truth}.",
-        _table(
-            [
-                f"on {report.battery_mah:g} mAh",
-                "days",
-                "hit F1",
-                "covered",
-                *(f"{task} µW" for task in tasks),
-            ],
-            (
-                [name, f"{row.days:.0f}", _shown(row.hit_f1, ".3f"), _shown(row.coverage, ".1%")]
-                + [f"{1000 * row.power_mw[task]:.0f}" for task in tasks]
-                for name, row in report.battery.items()
-            ),
-        ),
-        _table(
-            [f"no battery, {report.lux:g} lux", "hit F1", "covered", "windows", "brown-outs"],
-            (
-                [name, _shown(row.hit_f1, ".3f"), _shown(row.coverage, ".1%"), row.windows, row.brown_outs]
-                for name, row in report.batteryless.items()
-            ),
-        ),
+        table(battery),
+        table(solar),
     ]
     return "\n\n".join(parts)
 
 
-def _shown(value: float | None, form: str) -> str:
-    return "-" if value is None else format(value, form)
-
-
-def _table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    return table([headings, *rows])
+def _scores(row: "Battery | Batteryless") -> list[str]:
+    figures = (row.hit_f1, ".3f"), (row.coverage, ".1%")
+    return ["-" if value is None else format(value, form) for value, form in figures]

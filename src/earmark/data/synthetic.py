@@ -23,7 +23,7 @@ def _tone(hertz: Wave, harmonics: Wave) -> Wave:
     wave = np.zeros_like(phase)
     for number, gain in enumerate(harmonics[: int(RATE / 2 / hertz.max())], start=1):
         wave += float(gain) * np.sin(number * phase)
-    return wave.astype(np.float64)
+    return np.asarray(wave, np.float64)
 
 
 def _timbre(rng: Generator, count: int) -> Wave:

@@ -71,3 +71,11 @@ def test_earmark_outlasts_sedac_on_one_charge():
     sedac = busy.batteryless_sedac(0)
     assert sedac.windows == int(0.1 * (5 - 3.3) * 3300 / (27.1 + 5 * 3.3 * 0.042)) and sedac.brown_outs == 1
     assert busy.batteryless(0).coverage == 1
+
+
+def test_sensors_side_by_side_fare_as_they_do_alone():
+    alone, together = (study([burst(5 * n) for n in range(20)], seconds=100, farads=0.02) for _ in range(2))
+    together.simulate_all(50)
+    assert together.wake_on_sound() == alone.wake_on_sound()
+    assert together.batteryless(50) == alone.batteryless(50)
+    assert together.batteryless_sedac(50) == alone.batteryless_sedac(50) != alone.batteryless_sedac(5000)

@@ -11,6 +11,7 @@ from earmark.bundle import Model
 from earmark.data import synthetic
 from earmark.evaluation import Benchmark
 from earmark.events import Event, Seconds
+from earmark.progress import followed
 
 HOUR = 3600
 DAY = 24 * HOUR
@@ -30,11 +31,7 @@ class Scene:
 
     @classmethod
     def read(cls, path: Path, rate: int, events: Sequence[Event] = ()) -> "Scene":
-        """A short file is kept in memory, since decoding it takes longer than simulating it."""
-        blocks = audio.read_blocks(path, rate)
-        head = next(blocks)
-        rest = sum(map(len, blocks))
-        return cls(path if rest else head, (len(head) + rest) / rate, events)
+        return cls(path, sum(map(len, audio.read_blocks(path, rate))) / rate, events)
 
     def blocks(self, rate: int) -> Iterable[audio.Samples]:
         return audio.read_blocks(self.source, rate) if isinstance(self.source, Path) else [self.source]
@@ -74,8 +71,9 @@ def load_day(path: Path | None, model: Model) -> Day:
 
 def labelled_scenes(benchmark: Benchmark, model: Model) -> list[Scene]:
     truth, rate = benchmark.truth_for(model.labels), model.manifest.sensor.rate
-    scenes = [Scene.read(path, rate, truth[name]) for name, path in benchmark.files.items()]
-    return scenes + [Scene.read(path, rate) for path in benchmark.quiet]
+    count = len(benchmark.everything)
+    files = followed(enumerate(benchmark.everything.items()), "reading", lambda file: file[0] / count)
+    return [Scene.read(path, rate, truth.get(name, ())) for _, (name, path) in files]
 
 
 def synthesised_scenes(rate: int) -> list[Scene]:

@@ -45,6 +45,7 @@ def compare(study: Study) -> Comparison:
 
 
 def report_on(study: Study, lux: float) -> Report:
+    study.simulate_all(lux)
     return Report(
         comparison=compare(study),
         seconds=study.day.seconds,

@@ -1,14 +1,14 @@
 """The reference sensor through a day, paying for each thing that it does."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from earmark.audio import Samples
 from earmark.events import Seconds
-from earmark.firmware.energy.board import VOLTS_PER_STEP
+from earmark.firmware.energy.board import VOLTS_PER_STEP, Millijoules
 from earmark.firmware.energy.costs import Costs
 from earmark.firmware.energy.day import SHORTEST_PAUSE, Day
 from earmark.firmware.energy.store import Store
@@ -20,50 +20,58 @@ SOUND_STEPS_PER_SECOND = 4
 QUIET_STEP: Seconds = 10
 
 
-@dataclass(eq=False)
 class Run:
-    packets: list[Packet] = field(default_factory=list)  # those delivered, timed from the day's start
-    spent_mj: Counter[str] = field(default_factory=Counter)  # by task
-    starts: int = 0
-    brown_outs: int = 0
-
-
-def simulate(
-    day: Day,
-    start: Callable[[], Sensor],
-    costs: Costs,
-    *,
-    store: Store | None = None,
-    always_on: bool = False,
-) -> Run:
     """Without a store the supply never fails. A brown-out loses the window in hand and all of the state."""
-    run, rate, now, booted = Run(), start().rate, 0.0, 0.0
-    sensor: Sensor | None = None
-    ready: Seconds | None = 0.0 if store is None or store.can_start else None  # when it will have started
-    steps = followed(_steps(day, rate), "simulating", lambda _: now / day.seconds)
-    for seconds, samples in steps:
-        if sensor is None and ready is not None and now >= ready:
-            sensor, booted = start(), now
-            run.starts += 1
-        packets, bill = [], {}
+
+    def __init__(
+        self,
+        start: Callable[[], Sensor],
+        costs: Costs,
+        *,
+        store: Store | None = None,
+        always_on: bool = False,
+    ) -> None:
+        self._start, self._costs, self.store, self._always_on = start, costs, store, always_on
+        self.packets: list[Packet] = []  # those delivered, timed from the day's start
+        self.spent_mj: dict[str, Millijoules] = defaultdict(float)  # by task
+        self.now = self._booted = 0.0
+        self.brown_outs = self._starts = 0
+        self._sensor: Sensor | None = None
+        self._ready = 0.0 if store is None or store.can_start else None  # when it will have started
+
+    def step(self, seconds: Seconds, samples: Samples | None) -> None:
+        if self._sensor is None and self._ready is not None and self.now >= self._ready:
+            self._sensor, self._booted = self._start(), self.now
+            self._starts += 1
+        sensor, store, packets, bill = self._sensor, self.store, [], {}
         if sensor:
             sensor.battery = min(255, int(store.volts / VOLTS_PER_STEP)) if store else 0
             before = sensor.sampled_seconds
             packets = sensor.sleep(seconds) if samples is None else sensor.push(samples)
             if not seconds:
                 packets += sensor.flush()
-            bill = costs.bill(seconds, seconds if always_on else sensor.sampled_seconds - before, packets)
-        elif ready is None and store and store.can_start:
-            ready, bill = now + costs.restart_seconds, {"restarts": costs.restart_mj}
-        run.spent_mj.update(bill)
-        if store is None or store.draw(sum(bill.values()), now, now + seconds):
-            shift = round(1000 * booted)
-            run.packets += [replace(p, boot=run.starts, uptime_ms=p.uptime_ms + shift) for p in packets]
-        elif ready is not None:
-            sensor = ready = None
-            run.brown_outs += 1
-        now += seconds
-    return run
+            bill = self._costs.bill(
+                seconds, seconds if self._always_on else sensor.sampled_seconds - before, packets
+            )
+        elif self._ready is None and store and store.can_start:
+            self._ready, bill = self.now + self._costs.restart_seconds, {"restarts": self._costs.restart_mj}
+        for task, cost in bill.items():
+            self.spent_mj[task] += cost
+        if store is None or store.draw(sum(bill.values()), self.now, self.now + seconds):
+            shift = round(1000 * self._booted)
+            self.packets += [replace(p, boot=self._starts, uptime_ms=p.uptime_ms + shift) for p in packets]
+        elif self._ready is not None:
+            self._sensor = self._ready = None
+            self.brown_outs += 1
+        self.now += seconds
+
+
+def simulate(day: Day, runs: Iterable[Run], rate: int) -> None:
+    """Those that have not had the day yet, side by side, so that its sound is decoded once for all."""
+    if fresh := [run for run in runs if not run.now]:
+        for step in followed(_steps(day, rate), "simulating", lambda _: fresh[0].now / day.seconds):
+            for run in fresh:
+                run.step(*step)
 
 
 def _steps(day: Day, rate: int) -> Iterator[tuple[Seconds, Samples | None]]:

@@ -1,7 +1,7 @@
 """One model on one board through one day: on mains power, on a battery, and under a solar panel."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from statistics import fmean
 
 from earmark import metrics
@@ -44,46 +44,57 @@ class Batteryless:
 class Study:
     def __init__(self, model: Model, board: Board, workload: Workload, day: Day) -> None:
         self.model, self.board, self.workload, self.day = model, board, workload, day
-        self._costs = Costs.of_earmark(board, model.manifest.sensor, workload)
+        self._costs = costs = Costs.of_earmark(board, model.manifest.sensor, workload)
         self._waking = partial(Sensor, model, listening=board.wake_on_sound)
-        self._detected: dict[Run, list[Event]] = {}
+        self._mains = Run(partial(Sensor, model, listening=Listening(heartbeats=True)), costs, always_on=True)
+        self._woken = Run(self._waking, costs)
+        self._under_panel, self._detect = cache(self._solar_runs), cache(self._detected)
 
     @cached_property
     def events(self) -> list[Event]:
         """The day's labels, or without any, what is detected on mains power."""
-        return self.day.events or self._detect(self._mains)
+        return self.day.events or self._detect(self._done(self._mains))
+
+    def simulate_all(self, lux: float) -> None:
+        """Saves time, if every figure is wanted."""
+        self._done(self._mains, self._woken, *self._under_panel(lux))
 
     def always_on(self) -> Battery:
         """It hears what a sensor on mains power hears."""
-        return self._on_battery(self._mains)
+        return self._on_battery(self._done(self._mains))
 
     def wake_on_sound(self) -> Battery:
-        return self._on_battery(simulate(self.day, self._waking, self._costs))
+        return self._on_battery(self._done(self._woken))
 
     def batteryless(self, lux: float) -> Batteryless:
-        store = Store(self.board, self.day, lux=lux)
-        run = simulate(self.day, self._waking, self._costs, store=store)
-        return replace(self._harvested(run, store), hit_f1=self._hit_f1(run))
+        run = self._done(self._under_panel(lux)[0])
+        return replace(self._harvested(run), hit_f1=self._hit_f1(run))
 
     def batteryless_sedac(self, lux: float) -> Batteryless:
         """The paper's costs and policy: every wake sends a window. Its detector is not simulated."""
-        store, listening = Store(self.board, self.day, lux=lux), self.board.wake_on_sound
-        start = partial(Sensor, self.model, every_window=True, listening=replace(listening, heartbeats=False))
-        return self._harvested(simulate(self.day, start, Costs.of_sedac(self.board), store=store), store)
+        return self._harvested(self._done(self._under_panel(lux)[1]))
 
-    @cached_property
-    def _mains(self) -> Run:
-        start = partial(Sensor, self.model, listening=Listening(heartbeats=True))
-        return simulate(self.day, start, self._costs, always_on=True)
+    def _solar_runs(self, lux: float) -> tuple[Run, Run]:
+        listening = replace(self.board.wake_on_sound, heartbeats=False)
+        sedac = partial(Sensor, self.model, every_window=True, listening=listening)
+        return (
+            Run(self._waking, self._costs, store=Store(self.board, self.day, lux=lux)),
+            Run(sedac, Costs.of_sedac(self.board), store=Store(self.board, self.day, lux=lux)),
+        )
+
+    def _done(self, run: Run, *others: Run) -> Run:
+        simulate(self.day, [run, *others], self.model.manifest.sensor.rate)
+        return run
 
     def _on_battery(self, run: Run) -> Battery:
         power = {task: spent / self.day.seconds for task, spent in run.spent_mj.items()}
         days = self.board.battery_mah * self.board.volts / sum(power.values()) / 24
         return Battery(days, self._hit_f1(run), _share(self._covered(run)), power)
 
-    def _harvested(self, run: Run, store: Store) -> Batteryless:
+    def _harvested(self, run: Run) -> Batteryless:
+        assert run.store
         covered, windows = self._covered(run), sum(packet.kind == Kind.SOUND for packet in run.packets)
-        return Batteryless(None, _share(covered), windows, run.brown_outs, covered, store.trace)
+        return Batteryless(None, _share(covered), windows, run.brown_outs, covered, run.store.trace)
 
     def _covered(self, run: Run) -> list[bool]:
         sounds = (packet for packet in run.packets if packet.kind == Kind.SOUND)
@@ -94,14 +105,11 @@ class Study:
         scores = metrics.hit_f1({"day": self.events}, {"day": self._detect(run)})
         return fmean(scores.values()) if scores else None
 
-    def _detect(self, run: Run) -> list[Event]:
-        """Once for each run: without labels, the one on mains power is both the truth and a contender."""
-        if run not in self._detected:
-            detector, events, count = Detector(self.model), [], len(run.packets)
-            for at in followed(range(0, count, BATCH), "detecting", lambda done: done / count):
-                events += detector.push(run.packets[at : at + BATCH])
-            self._detected[run] = sorted(events + detector.flush())
-        return self._detected[run]
+    def _detected(self, run: Run) -> list[Event]:
+        detector, events, count = Detector(self.model), [], len(run.packets)
+        for at in followed(range(0, count, BATCH), "detecting", lambda done: done / count):
+            events += detector.push(run.packets[at : at + BATCH])
+        return sorted(events + detector.flush())
 
 
 def _share(covered: list[bool]) -> float | None:
