@@ -75,3 +75,17 @@ def test_the_command_counts_and_fails_only_if_something_is_skipped(lay, capsys):
     report = json.loads(capsys.readouterr().out)
     assert report["by_class"]["cat"] == {"files": 1, "sources": 1, "seconds": 3}
     assert [problem["cause"] for problem in report["problems"]] == ["empty file"] * 8
+
+
+def test_several_folders_are_checked_as_training_takes_them(lay, capsys):
+    names = "clips/dog/a.wav", "clips/dog/b.wav", "clips/other/a.wav", "long/c.wav"
+    folder = lay(*names, texts={"long/c.txt": "1\t2\tDog\n1.5\t2.5\tDog\n"}, seconds=3)
+    command = ["data", "check", str(folder / "clips"), str(folder / "long")]
+    assert main(command) == 0
+    assert "other (no class)" in capsys.readouterr().out
+    assert main([*command, "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["by_class"]["dog"] == {
+        "files": 3,
+        "sources": 3,
+        "seconds": 7.5,
+    }

@@ -173,3 +173,29 @@ def test_audio_with_a_table_of_another_name_is_not_taken_for_a_class(lay):
 def test_what_is_no_corpus(tmp_path, name, cause):
     with pytest.raises(EarmarkError, match=cause):
         read_corpus(tmp_path / name)
+
+
+@pytest.mark.parametrize("long", ["yard", "long/yard", "Cow/yard"])
+def test_a_labelled_recording_among_class_folders(lay, long):
+    clips = {"Cow/a.wav": ("Cow",), "Cow/b.wav": ("Cow",), "hen/a.wav": ("hen",), "other/a.wav": ("other",)}
+    corpus = read_corpus(lay(*clips, f"{long}.wav", texts={f"{long}.txt": "1.0\t2.0\tcow\n"}))
+    assert tags_of(corpus) == clips | {f"{long}.wav": ("Cow",)}
+    assert [r.name for r in corpus.recordings if not r.is_clip] == [f"{long}.wav"]
+
+
+def test_a_day_that_waits_for_its_tracks_is_no_class(lay):
+    names = "monday/a.wav", "monday/b.wav", "tuesday/a.wav", "background/a.wav"
+    corpus = read_corpus(lay(*names, texts={"monday/a.txt": "1.0\t2.0\tcow\n"}))
+    assert [tags_of(corpus)[name] for name in names] == [("cow",), None, None, ("background",)]
+    assert problems_of(corpus) == [("unlabelled", "a.wav"), ("unlabelled", "b.wav")]
+
+
+def test_tracks_in_a_test_folder_are_not_trained_on(lay):
+    texts = dict.fromkeys(["train/a.txt", "Test/b.txt"], "1.0\t2.0\tcow\n")
+    corpus = read_corpus(lay("train/a.wav", "Test/b.wav", texts=texts))
+    assert [recording.name for recording in corpus.for_training()] == ["train/a.wav"]
+
+
+def test_a_label_is_spelt_as_it_would_be_typed(lay):
+    corpus = read_corpus(lay("Tronc\u0327onneuse/a.wav", "\u9d8f\u3000\u58f0/a.wav"))
+    assert corpus.labels == ["Tron\xe7onneuse", "\u9d8f \u58f0"]

@@ -36,6 +36,14 @@ def test_no_source_is_on_both_sides(tmp_path, seed):
     assert len(planned.clips) == 4
 
 
+def test_a_class_is_one_however_its_corpora_spell_it(tmp_path):
+    class_folders(tmp_path / "clips", {"Hen house": 2})
+    label_track(tmp_path / "long/a.wav", 0, [(1, 2, "hen_house")], 3)
+    planned = plan([tmp_path / "long", tmp_path / "clips"], Sounds())
+    assert list(planned.sounds.classes) == ["Hen house"]
+    assert (len(planned.clips), [r.tags for r in planned.recordings]) == (2, [("Hen house",)])
+
+
 def test_what_is_skipped_is_said(tmp_path):
     class_folders(tmp_path, {"hen": 2})
     (tmp_path / "hen/broken.wav").write_text("no sound")

@@ -48,3 +48,10 @@ def test_a_seed_repeats_the_files_and_nothing_is_overwritten(mix, tmp_path, caps
     assert "holds files already" in capsys.readouterr().err
     a, b, c = ((tmp_path / out / "audio/00000.wav").read_bytes() for out in "abc")
     assert a == b != c
+
+
+def test_timed_events_are_mixed_like_clips(mix, tmp_path):
+    soundfile.write(tmp_path / "clips/long.wav", np.sin(np.arange(64000) * 1200 * np.pi / 8000), 16000)
+    (tmp_path / "clips/long.txt").write_text("0\t1\tlow\n2\t4\tmiddle\n")
+    assert mix("out", "--count", "12", "--quiet", "0") == 0
+    assert Benchmark.read(tmp_path / "out").labels == ["high", "low", "middle"]

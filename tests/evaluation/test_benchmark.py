@@ -1,7 +1,9 @@
 import pytest
+from parts.sounds import class_folders, label_track
 
 from earmark import EarmarkError
 from earmark.evaluation import Benchmark, evaluate
+from earmark.evaluation.saving import by_id
 
 
 @pytest.fixture
@@ -28,3 +30,18 @@ def test_labels_match_however_they_are_typed(model, labelled):
 def test_labels_that_could_only_score_zero_are_refused(model, labelled, row, cause):
     with pytest.raises(EarmarkError, match=cause):
         evaluate(model, labelled(row))
+
+
+def test_of_tracks_among_class_folders_only_the_timed_part_is_scored(tmp_path):
+    class_folders(tmp_path, {"hen": 1, "background": 1})
+    label_track(tmp_path / "yard.wav", 9, [(1, 2, "hen")], 3)
+    with pytest.raises(EarmarkError, match=r"hen/0\.wav: is a clip with no times"):
+        Benchmark.read(tmp_path, clips=True)
+    benchmark = Benchmark.read(tmp_path, skip=lambda _: None)
+    assert (list(by_id(benchmark)), len(benchmark.quiet)) == (["yard", "background_0"], 1)
+
+
+def test_tracks_in_a_training_folder_are_not_scored(tmp_path):
+    for number, part in enumerate(["train", "test"]):
+        label_track(tmp_path / part / "a.wav", number, [(1, 2, "hen")], 3)
+    assert list(Benchmark.read(tmp_path).files) == ["test/a.wav"]

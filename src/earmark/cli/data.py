@@ -23,14 +23,12 @@ def configure(parser: ArgumentParser) -> None:
         command = actions.add_parser(action.__name__, help=action.__doc__, description=action.__doc__)
         command.set_defaults(run=action)
     checking, getting, mixing = actions.choices.values()
-    checking.add_argument(
-        "corpus", type=Path, metavar="CORPUS", help="a folder, in any layout that `train` reads"
-    )
+    checking.add_argument("corpora", nargs="+", type=Path, metavar="CORPUS", help="folders, as for `train`")
     checking.add_argument("--all", action="store_true", help="list every problem, not five of each kind")
     checking.add_argument("--json", action="store_true", help="print the figures and all problems as JSON")
     getting.add_argument("names", nargs="*", metavar="NAME", help=f"{', '.join(PUBLIC)} (default: all)")
     getting.add_argument("--out", type=Path, required=True, metavar="DIR", help="gets a folder for each")
-    mixing.add_argument("corpora", nargs="+", type=Path, metavar="CORPUS", help="as for `train`, of clips")
+    mixing.add_argument("corpora", nargs="+", type=Path, metavar="CORPUS", help="folders, as for `train`")
     mixing.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new folder")
     mixing.add_argument("--recipe", help="whose [sounds] to mix (default: each label is a class)")
     mixing.add_argument("--folds", nargs="+", type=_whole, metavar="N", help="instead of the recipe's")
@@ -48,18 +46,24 @@ def _whole(text: str) -> int:
 def check(arguments: Namespace) -> int:
     """Say what is missing, unreadable, mislabelled or out of range."""
     from earmark.data import checking, summary
-    from earmark.data.layouts import read_corpus
+    from earmark.data.labels import is_class
+    from earmark.data.layouts import read_corpora, together
 
-    checked = checking.check(read_corpus(arguments.corpus))
+    corpora = read_corpora(arguments.corpora)
+    checked, layout = checking.check(together(corpora)), ", ".join(corpus.layout for corpus in corpora)
     corpus, amounts = checked.corpus, {"part": summary.by_part(checked), "class": summary.by_class(checked)}
     if arguments.json:
         figures = {f"by_{by}": {k: a._asdict() for k, a in own.items()} for by, own in amounts.items()}
         problems = [asdict(problem) for problem in corpus.problems]
-        print(json.dumps({"layout": corpus.layout, **figures, "problems": problems}, default=str))
+        print(json.dumps({"layout": layout, **figures, "problems": problems}, default=str))
     else:
-        print(printable(f"{corpus.folder}: {len(corpus.recordings)} usable files, layout: {corpus.layout}"))
+        where = ", ".join(map(str, arguments.corpora))
+        print(printable(f"{where}: {len(corpus.recordings)} usable files, layout: {layout}"))
         for by, own in amounts.items():
-            rows = [(key, files, sources, f"{s / 60:.1f}") for key, (files, sources, s) in own.items()]
+            rows = [
+                (key if is_class(key) else f"{key} (no class)", files, sources, f"{seconds / 60:.1f}")
+                for key, (files, sources, seconds) in own.items()
+            ]
             if rows:
                 print(f"\n{table([(by, 'files', 'sources', 'minutes'), *rows])}")
         print("", *checking.skipped(corpus, None if arguments.all else 5) or ["no problems"], sep="\n")
@@ -80,7 +84,7 @@ def get(arguments: Namespace) -> int:
 
 
 def mix(arguments: Namespace) -> int:
-    """Write labelled soundscapes, mixed from clips as in training."""
+    """Write labelled soundscapes, mixed from clips and events as in training."""
     from earmark.data.corpus import Sounds
     from earmark.data.plan import plan
     from earmark.data.writing import new_folder
@@ -93,11 +97,8 @@ def mix(arguments: Namespace) -> int:
     quiet = arguments.count // 3 if arguments.quiet is None else arguments.quiet
     with new_folder(arguments.out) as draft:
         planned = plan(arguments.corpora, replace(sounds, folds=tuple(arguments.folds or sounds.folds)))
-        if planned.recordings:
-            path = planned.recordings[0].path
-            raise EarmarkError(
-                f"{path}: is no clip; mixing needs a folder for each class, or ESC-50's layout"
-            )
+        if weak := [recording.path for recording in planned.recordings if recording.events is None]:
+            raise EarmarkError(f"{weak[0]}: has only weak labels; mixing needs clips, or events with times")
         sys.stderr.writelines(f"{note}\n" for note in planned.notes)
         truth = write_soundscapes(draft, planned, count=arguments.count, quiet=quiet, seed=arguments.seed)
     events = sum(map(len, truth.values()))

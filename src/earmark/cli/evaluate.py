@@ -137,5 +137,5 @@ def tabulate(report: "Report") -> str:
     lines = [table(rows)]
     lines += ["", describe(report.traffic)] if report.traffic else []
     if "false_seconds" in report.overall:
-        lines.append(f"false events in quiet/ last {report.overall['false_seconds']:.1f} s in all")
+        lines.append(f"false events in the backgrounds last {report.overall['false_seconds']:.1f} s in all")
     return "\n".join(lines)

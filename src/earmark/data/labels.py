@@ -9,6 +9,8 @@ from earmark.events import Event, Seconds
 
 STRONG = ("filename", "onset", "offset", "event_label")
 OVERRUN: Seconds = 10  # published labels do run a little past the end of their files
+BACKGROUNDS = {"background", "backgrounds", "backgroundnoise", "quiet", "silence"}
+DISTRACTORS = {"other", "others", "unknown", "negative", "negatives"}
 
 
 def read_labels(path: str | Path) -> dict[str, list[Event]]:
@@ -27,7 +29,7 @@ def read_event(row: Row) -> Event | None:
         raise row.error(f"onset {row['onset']} is negative")
     if offset < onset:
         raise row.error(f"offset {row['offset']} is before onset {row['onset']}")
-    return Event(onset, offset, " ".join(row.text("event_label").split()))
+    return Event(onset, offset, tidy(row.text("event_label")))
 
 
 def overrun(events: Iterable[Event], seconds: Seconds, slack: Seconds = OVERRUN) -> str | None:
@@ -42,6 +44,15 @@ def spelt_as(known: Collection[str], labels: Iterable[str]) -> dict[str, str]:
     """Each label's spelling among the known ones, or else its own."""
     spellings = {letters(label): label for label in known}
     return {x: x if x in known else spellings.get(letters(x), x) for x in dict.fromkeys(labels)}
+
+
+def tidy(label: str) -> str:
+    """As it would be typed: with plain spaces, and with the accents that macOS parts from their letters."""
+    return " ".join(unicodedata.normalize("NFC", label).split())
+
+
+def is_class(label: str) -> bool:
+    return letters(label) not in BACKGROUNDS | DISTRACTORS
 
 
 def letters(label: str) -> str:

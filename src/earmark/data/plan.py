@@ -6,16 +6,13 @@ from pathlib import Path
 
 from earmark.data.checking import check, skipped
 from earmark.data.corpus import Sounds, require_categories, wanted
-from earmark.data.labels import letters
-from earmark.data.layouts import Corpus, Recording, read_corpus, split
+from earmark.data.labels import BACKGROUNDS, DISTRACTORS, letters
+from earmark.data.layouts import Corpus, Recording, read_corpora, read_corpus, split, together
 from earmark.data.layouts.folders import audio_in
 from earmark.data.layouts.sources import with_sources
 from earmark.errors import EarmarkError, blame
 from earmark.settings import require
 
-CLIP_LAYOUTS = ("classes", "esc50")  # each file is one sound, which can be mixed with others
-BACKGROUNDS = {"background", "backgrounds", "backgroundnoise", "quiet", "silence"}
-DISTRACTORS = {"other", "others", "unknown", "negative", "negatives"}
 ROOM = "recorded:background"  # the category of --background
 ROOM_HELD_BACK = 0.6
 MAX_CLIP_HOURS = 12
@@ -42,34 +39,31 @@ def plan(
     seed: int = 0,
 ) -> Plan:
     """Holds back `validation`, or the makers' part of that name, or else a share of each class."""
-    corpora = [_asked_for(read_corpus(folder), sounds) for folder in folders]
+    corpora = [_asked_for(corpus, sounds) for corpus in read_corpora(folders)]
     corpora += [_validation(validation, corpora, sounds)] if validation else []
     room = _room(background) if background else []
-    are_clips = {r.path for corpus in corpora if corpus.layout in CLIP_LAYOUTS for r in corpus.recordings}
-    listed = {r.path: r for r in (*(r for corpus in corpora for r in corpus.recordings), *room)}
-    useful = [r for r in listed.values() if r.part != "eval" and (unlabelled or r.tags is not None)]
-    problems = list(dict.fromkeys(problem for corpus in corpora for problem in corpus.problems))
-    unheard = [r for c in corpora for r in (*c.missing, *(r for r in c.recordings if r.part == "eval"))]
-    corpus, seconds = check(Corpus(folders[0], corpora[0].layout, useful, problems, unheard))
+    whole = together([*corpora, Corpus(background or Path(), "audacity", room)])
+    useful = [r for r in whole.recordings if r.part != "eval" and (unlabelled or r.tags is not None)]
+    unheard = [*whole.missing, *(r for r in whole.recordings if r.part == "eval")]
+    corpus, seconds = check(replace(whole, recordings=useful, missing=unheard))
     notes, where, in_room = skipped(corpus), ", ".join(map(str, folders)), {r.path for r in room}
-    if not unlabelled and (count := sum(r.tags is None for r in listed.values())):
+    if not unlabelled and (count := sum(r.tags is None for r in whole.recordings)):
         notes.append(f"skipped, unlabelled: {count} recordings; [loss] barlow or consistency would use them")
     usable = [r for r in corpus.for_training() if r.path not in in_room]
     if not sounds.classes:
         with blame(where, ValueError):
-            sounds = _classes_of(usable, sounds, are_clips, notes)
+            sounds = _classes_of(usable, sounds, notes)
     require_categories(usable, sounds, folders)
 
     held = [r for r in corpus.recordings if r.part == "validation" and r.tags is not None]
-    held = [
-        r for r in held if r.table and r.table.stem.lower() == "validation"
-    ] or held  # not DESED's synthetic
+    # DESED has a synthetic validation part too.
+    held = [r for r in held if r.table and r.table.stem.lower() == "validation"] or held
     if held_back and not (held or validation):
-        timed = [r for r in usable if r.events is not None or r.path in are_clips]
+        timed = [r for r in usable if r.events is not None or r.is_clip]
         held = split(timed or [r for r in usable if r.tags is not None], held_back, seed=seed)[1]
         sources = {recording.source for recording in held}
         usable = [recording for recording in usable if recording.source not in sources]
-    clips = [(tag, r.path) for r in usable if r.path in are_clips for tag in r.tags or ()]
+    clips = [(tag, r.path) for r in usable if r.is_clip for tag in r.tags or ()]
     if sum(seconds[path] for tag, path in clips if tag not in sounds.backgrounds) > MAX_CLIP_HOURS * 3600:
         raise EarmarkError(
             f"{where}: more than {MAX_CLIP_HOURS} hours of clips, which are all held in memory"
@@ -81,14 +75,14 @@ def plan(
         held += [replace(r, events=None, tags=(ROOM,)) for r in unheard or heard]
         clips += [(ROOM, r.path) for r in heard if unheard]
         sounds = replace(sounds, backgrounds=(*sounds.backgrounds, ROOM))
-    return Plan(sounds, clips, [r for r in usable if r.path not in are_clips], held, notes)
+    return Plan(sounds, clips, [r for r in usable if not r.is_clip], held, notes)
 
 
 def _asked_for(corpus: Corpus, sounds: Sounds) -> Corpus:
     """Without the folds and the clips that the recipe has no use for, or their faults."""
-    named = set(sounds.categories) if sounds.classes and corpus.layout in CLIP_LAYOUTS else None
+    named = set(sounds.categories)
     recordings, missing = (
-        [r for r in wanted(listed, sounds) if named is None or named & {*(r.tags or ())}]
+        [r for r in wanted(listed, sounds) if not (sounds.classes and r.is_clip) or named & {*(r.tags or ())}]
         for listed in (corpus.recordings, corpus.missing)
     )
     unwanted = {r.path for r in corpus.missing} - {r.path for r in missing}
@@ -121,14 +115,10 @@ def _room(folder: Path) -> list[Recording]:
     return with_sources([Recording(path, str(path), str(path), events=()) for path in paths])
 
 
-def _classes_of(
-    recordings: Sequence[Recording], sounds: Sounds, are_clips: set[Path], notes: list[str]
-) -> Sounds:
+def _classes_of(recordings: Sequence[Recording], sounds: Sounds, notes: list[str]) -> Sounds:
     """Each label that has no other part. Folders with names like `background` and `other` have."""
     labels = sorted({tag for recording in recordings for tag in recording.tags or ()} - {*sounds.categories})
-    of_clips = {
-        tag for recording in recordings if recording.path in are_clips for tag in recording.tags or ()
-    }
+    of_clips = {tag for recording in recordings if recording.is_clip for tag in recording.tags or ()}
     backgrounds = [label for label in labels if label in of_clips and letters(label) in BACKGROUNDS]
     distractors = [label for label in labels if letters(label) in DISTRACTORS]
     classes = {label: (label,) for label in labels if label not in backgrounds + distractors}

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +12,7 @@ from tqdm import tqdm
 from earmark.arrays import Floats
 from earmark.data.bank import OVERSAMPLING, Bank
 from earmark.data.corpus import stream_clips
+from earmark.data.cutting import cut_events
 from earmark.data.mixing import Mixer, Variety
 from earmark.data.plan import Plan
 from earmark.data.writing import write_audio, write_labels
@@ -29,7 +30,10 @@ def write_soundscapes(
 ) -> dict[str, list[Event]]:
     """`count` files in `audio/`, their `labels.tsv`, and backgrounds alone in `quiet/`."""
     sounds = replace(plan.sounds, synthetic_clips=min(plan.sounds.synthetic_clips, 1 + count + quiet))
-    clips = stream_clips(plan.clips, sounds, rate=SENSOR.rate * OVERSAMPLING, seed=seed)
+    rate = SENSOR.rate * OVERSAMPLING
+    clips = chain(
+        stream_clips(plan.clips, sounds, rate=rate, seed=seed), cut_events(plan.recordings, sounds, rate=rate)
+    )
     bank = Bank(clips, sounds, rate=SENSOR.rate, device=torch.device("cpu"))
     labels, truth = list(sounds.classes), {}
     torch.manual_seed(seed)

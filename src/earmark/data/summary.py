@@ -1,25 +1,34 @@
 """What a corpus holds, in figures."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from earmark.data.checking import Checked
 from earmark.data.layouts import Recording
+from earmark.metrics.spans import length, merge
 
 
 class Amount(NamedTuple):
     files: int
     sources: int
-    seconds: float  # of the whole files
+    seconds: float
 
 
 def by_class(checked: Checked) -> dict[str, Amount]:
-    return _amounts(checked, lambda recording: recording.tags or ())
+    """Its seconds are those of its events, or of its whole files where nobody has timed them."""
+    shares = []
+    for recording in checked.corpus.recordings:
+        for tag in recording.tags or ():
+            timed = merge((e.onset, e.offset) for e in recording.events or () if e.label == tag)
+            shares.append(
+                (tag, recording, length(timed) if recording.events else checked.seconds[recording.path])
+            )
+    return _amounts(shares)
 
 
 def by_part(checked: Checked) -> dict[str, Amount]:
-    return _amounts(checked, lambda recording: [_part(recording)])
+    return _amounts((_part(r), r, checked.seconds[r.path]) for r in checked.corpus.recordings)
 
 
 def _part(recording: Recording) -> str:
@@ -28,12 +37,11 @@ def _part(recording: Recording) -> str:
     return f"{side}, {kind}"
 
 
-def _amounts(checked: Checked, keys: Callable[[Recording], Iterable[str]]) -> dict[str, Amount]:
+def _amounts(shares: Iterable[tuple[str, Recording, float]]) -> dict[str, Amount]:
     groups = defaultdict(list)
-    for recording in checked.corpus.recordings:
-        for key in keys(recording):
-            groups[key].append(recording)
+    for key, recording, seconds in shares:
+        groups[key].append((recording.source, seconds))
     return {
-        key: Amount(len(own), len({r.source for r in own}), sum(checked.seconds[r.path] for r in own))
+        key: Amount(len(own), len(dict(own)), sum(seconds for _, seconds in own))
         for key, own in sorted(groups.items())
     }

@@ -24,6 +24,7 @@ class Benchmark:
     quiet: list[Path]  # hold no event, and serve only to count false ones
     timed: bool = True  # or else each event only names a class that its file holds
     fold: int | None = None
+    folder: Path = Path()  # that `quiet` lies below
 
     @classmethod
     def read(
@@ -37,7 +38,8 @@ class Benchmark:
     ) -> "Benchmark":
         """A labelled folder, or one table. Without `skip`, a faulty file is an error."""
         recordings = choose(path, skip=skip, audio=audio, clips=clips, fold=fold)
-        benchmark = cls({}, {}, [], timed=recordings[0].events is not None, fold=recordings[0].fold)
+        first, folder = recordings[0], path if path.is_dir() else path.parent
+        benchmark = cls({}, {}, [], timed=first.events is not None, fold=first.fold, folder=folder)
         for recording in recordings:
             if recording.events == () and not recording.table:
                 benchmark.quiet.append(recording.path)

@@ -4,9 +4,8 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from earmark.data.labels import letters
-from earmark.data.layouts import Corpus, Recording, dcase, read_corpus
-from earmark.data.plan import BACKGROUNDS, DISTRACTORS
+from earmark.data.labels import is_class
+from earmark.data.layouts import Corpus, Problem, Recording, dcase, read_corpus
 from earmark.errors import EarmarkError
 
 Skip = Callable[[str], None]  # is told of each file that is left out
@@ -15,23 +14,25 @@ Skip = Callable[[str], None]  # is told of each file that is left out
 def choose(path: Path, *, skip: Skip | None, audio: bool, clips: bool, fold: int | None) -> list[Recording]:
     """Those with strong labels or, if there are none and `clips` allows it, those with tags."""
     corpus = _read_table(path) if path.is_file() else read_corpus(path)
-    listed = [*corpus.recordings, *corpus.missing]
-    chosen = [recording for recording in listed if recording.events is not None]
+    listed = _of_fold(corpus.listed, fold, path)
     problems = [problem for problem in corpus.problems if problem.skipped or problem.kind == "unlabelled"]
-    if folds := sorted({recording.fold for recording in listed if recording.fold is not None}):
-        fold = folds[-1] if fold is None else fold  # all together would hold what a model was trained on
-        others = {recording.path for recording in listed if recording.fold != fold}
-        listed = [recording for recording in listed if recording.path not in others]
-        problems = [problem for problem in problems if problem.path not in others]
-    if fold is not None and fold not in folds:
-        raise EarmarkError(f"{path}: has no fold {fold} (its folds: {', '.join(map(str, folds)) or 'none'})")
     if corpus.layout == "desed" and path.is_dir():
-        table = _validation_table(path, chosen)
-        chosen = [recording for recording in chosen if recording.table == table]
-        ours = {table, *(recording.path for recording in chosen)}
+        table = _validation_table(path, listed)
+        listed = [recording for recording in listed if recording.table == table]
+        ours = {table, *(recording.path for recording in listed)}
         problems = [problem for problem in problems if problem.path in ours]
-    elif clips and not chosen:
-        chosen = _test_clips(listed)
+    else:
+        listed = _test_part(listed)
+        others = {recording.path for recording in corpus.listed} - {recording.path for recording in listed}
+        problems = [problem for problem in problems if problem.path not in others]
+    tagged = [recording for recording in listed if recording.tags is not None]
+    if any(recording.events is not None for recording in tagged):
+        tagged = list(map(_timed_if_classless, tagged))
+        chosen = [recording for recording in tagged if recording.events is not None]
+        cause = "is a clip with no times, among recordings that have them"
+        problems += [Problem("unlabelled", r.path, cause) for r in tagged if r.events is None]
+    else:
+        chosen = [replace(r, tags=tuple(filter(is_class, r.tags or ()))) for r in tagged if clips]
     missing = {recording.path for recording in corpus.missing}
     if not audio:
         problems = [problem for problem in problems if problem.path not in missing]
@@ -63,9 +64,9 @@ def _read_table(table: Path) -> Corpus:
     return dcase.read_lists([table], root)
 
 
-def _validation_table(folder: Path, strong: Collection[Recording]) -> Path:
+def _validation_table(folder: Path, listed: Collection[Recording]) -> Path:
     """DESED's recorded validation part, and not its synthetic one."""
-    tables = sorted({recording.table for recording in strong if recording.table})
+    tables = sorted({r.table for r in listed if r.table and r.events is not None})
     chosen = [table for table in tables if table.stem.lower() == "validation"] or tables
     if len(chosen) != 1:
         names = ", ".join(map(str, chosen)) or "it has none"
@@ -73,12 +74,23 @@ def _validation_table(folder: Path, strong: Collection[Recording]) -> Path:
     return chosen[0]
 
 
-def _test_clips(listed: Sequence[Recording]) -> list[Recording]:
-    """Never the training part, if there is another. As in training, `other` and its like are no class."""
-    tagged = [recording for recording in listed if recording.tags is not None]
-    part = next((part for part in ("eval", "validation") if any(r.part == part for r in tagged)), "train")
-    return [
-        replace(r, tags=tuple(tag for tag in r.tags or () if letters(tag) not in BACKGROUNDS | DISTRACTORS))
-        for r in tagged
-        if r.part == part
-    ]
+def _of_fold(listed: list[Recording], fold: int | None, path: Path) -> list[Recording]:
+    """By default the last, as all together would hold what a model was trained on."""
+    folds = sorted({recording.fold for recording in listed if recording.fold is not None})
+    if fold is not None and fold not in folds:
+        raise EarmarkError(f"{path}: has no fold {fold} (its folds: {', '.join(map(str, folds)) or 'none'})")
+    fold = max(folds, default=None) if fold is None else fold
+    return [recording for recording in listed if recording.fold == fold]
+
+
+def _test_part(listed: Sequence[Recording]) -> list[Recording]:
+    """Never the training part, if another is labelled."""
+    parts = {recording.part for recording in listed if recording.tags is not None}
+    part = next((part for part in ("eval", "validation") if part in parts), "train")
+    return [recording for recording in listed if recording.part == part]
+
+
+def _timed_if_classless(recording: Recording) -> Recording:
+    """A clip in `background/` or `other/` holds no event, and so counts false ones."""
+    is_classless = recording.is_clip and not any(map(is_class, recording.tags or ()))
+    return replace(recording, events=()) if is_classless else recording

@@ -1,8 +1,9 @@
 """Predictions as the files that sed_scores_eval reads."""
 
+import os
 import unicodedata
 from collections.abc import Iterable, Sequence
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePath, PurePosixPath
 
 import numpy as np
 
@@ -47,8 +48,8 @@ def by_id(benchmark: Benchmark) -> dict[str, str]:
     """The names of `benchmark.everything`."""
     names: dict[str, tuple[str, str]] = {}
     for name in benchmark.everything:
-        relative = name if name in benchmark.files else "quiet/" + name.rpartition("/quiet/")[2]
-        key = audio_id(PurePosixPath(relative).parts)
+        relative = name if name in benchmark.files else os.path.relpath(name, benchmark.folder)
+        key = audio_id(PurePath(relative).parts)
         if (other := names.setdefault(key.casefold(), (key, name))[1]) != name:
             raise EarmarkError(f"{name} and {other} would share one score file; rename either")
     return dict(names.values())

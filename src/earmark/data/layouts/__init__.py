@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,7 +12,17 @@ from earmark.data.layouts.recording import PARTS, Corpus, Part, Problem, Recordi
 from earmark.data.layouts.splitting import split
 from earmark.errors import EarmarkError, blame
 
-__all__ = ["PARTS", "Corpus", "Part", "Problem", "Recording", "read_corpus", "split"]
+__all__ = [
+    "PARTS",
+    "Corpus",
+    "Part",
+    "Problem",
+    "Recording",
+    "read_corpora",
+    "read_corpus",
+    "split",
+    "together",
+]
 
 # Each gives None for a folder that is not its own. DESED's synthetic part holds label tracks too.
 READERS: tuple[Callable[[Path], Corpus | None], ...] = (
@@ -26,28 +36,48 @@ READERS: tuple[Callable[[Path], Corpus | None], ...] = (
 
 def read_corpus(folder: str | os.PathLike[str]) -> Corpus:
     """Only a folder or a table that cannot be read at all is an error. Other faults become `problems`."""
-    folder = Path(folder)
+    return read_corpora([Path(folder)])[0]
+
+
+def read_corpora(folders: Iterable[Path]) -> list[Corpus]:
+    """Labels that differ only in case, spaces or punctuation take their commonest spelling in all of them."""
+    corpora = list(map(_read, folders))
+    counts = Counter(tag for corpus in corpora for recording in corpus.listed for tag in recording.tags or ())
+    commonest = {letters(label): label for label, _ in reversed(counts.most_common())}
+    changes = {label: commonest[letters(label)] for label in counts if label != commonest[letters(label)]}
+    return [_respelt(corpus, changes) for corpus in corpora]
+
+
+def together(corpora: Sequence[Corpus]) -> Corpus:
+    """Under the first one's name. A file that several hold counts as the last has it."""
+    recordings = {recording.path: recording for corpus in corpora for recording in corpus.recordings}
+    return replace(
+        corpora[0],
+        recordings=list(recordings.values()),
+        problems=list(dict.fromkeys(problem for corpus in corpora for problem in corpus.problems)),
+        missing=[recording for corpus in corpora for recording in corpus.missing],
+    )
+
+
+def _read(folder: Path) -> Corpus:
     with blame(folder):
         os.scandir(folder).close()
         for read in READERS:
             if corpus := read(folder):
-                return _one_spelling(corpus)
+                return corpus
     raise EarmarkError(
         f"{folder}: not a corpus: it needs a folder of audio for each class, audio with Audacity's label "
         "tracks, labels.tsv with audio/, or the layout of ESC-50 or DESED"
     )
 
 
-def _one_spelling(corpus: Corpus) -> Corpus:
-    """Labels that differ only in case, spaces or punctuation take their commonest spelling."""
-    listed = [*corpus.recordings, *corpus.missing]
-    counts = Counter(tag for recording in listed for tag in recording.tags or ())
-    commonest = {letters(label): label for label, _ in reversed(counts.most_common())}
-    changes = {label: commonest[letters(label)] for label in counts if label != commonest[letters(label)]}
-    problems = []
-    for label, usual in changes.items():
-        first = next(recording for recording in listed if label in (recording.tags or ()))
-        problems.append(Problem("mislabelled", first.path, f"{label!r} is read as {usual!r}", skipped=False))
+def _respelt(corpus: Corpus, changes: Mapping[str, str]) -> Corpus:
+    first = {tag: recording.path for recording in reversed(corpus.listed) for tag in recording.tags or ()}
+    problems = [
+        Problem("mislabelled", first[label], f"{label!r} is read as {usual!r}", skipped=False)
+        for label, usual in changes.items()
+        if label in first
+    ]
     return replace(
         corpus,
         recordings=[recording.relabelled(changes) for recording in corpus.recordings],

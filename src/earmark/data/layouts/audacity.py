@@ -1,14 +1,15 @@
-"""Audio with Audacity's exported labels beside it: `kitchen.wav` and `kitchen.txt`."""
+"""Audio with Audacity's labels beside it: `kitchen.wav` and `kitchen.txt`. Class folders may lie among it."""
 
 import re
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from earmark import audio
-from earmark.data.labels import STRONG, read_event
-from earmark.data.layouts.folders import audio_in, folded
-from earmark.data.layouts.recording import Corpus, Problem, Recording
+from earmark.data.labels import STRONG, is_class, letters, read_event
+from earmark.data.layouts.folders import audio_in, class_folders, clips_in, folded, part_of
+from earmark.data.layouts.recording import PARTS, Corpus, Problem, Recording
 from earmark.data.layouts.sources import with_sources
 from earmark.data.tables import NUMBER, read_lines, read_rows
 from earmark.errors import EarmarkError
@@ -31,17 +32,39 @@ def read(folder: Path) -> Corpus | None:
     orphans = sorted(text for text in unmatched if "\t" in _delimiters(text))  # any other may be a note
     if not (orphans or any(map(_delimiters, filter(None, tracks.values())))):
         return None
-    recordings, problems = [], []
-    for path, track in tracks.items():
-        name = path.relative_to(folder).as_posix()
+    events: dict[Path, tuple[Event, ...]] = {}
+    problems = [Problem("missing", track, "no audio beside it has the same name") for track in orphans]
+    every_track = [*dict.fromkeys(filter(None, tracks.values())), *orphans]
+    for track in every_track:
         try:
-            recordings.append(Recording(path, name, name, read_track(track) if track else None, table=track))
+            events[track] = read_track(track)
         except EarmarkError as error:
-            problems.append(Problem.of("mislabelled", track or path, error))
-        if not track:
-            problems.append(Problem("unlabelled", path, f"has no {path.stem}.txt beside it", skipped=False))
-    problems += [Problem("missing", track, "no audio beside it has the same name") for track in orphans]
-    return Corpus(folder, "audacity", with_sources(recordings), problems)
+            problems.append(Problem.of("mislabelled", track, error))
+    labels = {letters(event.label) for own in events.values() for event in own}
+    clips = {r.path: r for inner in _classes(folder, every_track, labels) for r in clips_in(inner, folder)}
+    recordings = []
+    for path, its in tracks.items():
+        name = path.relative_to(folder).as_posix()
+        bare = Recording(path, name, name, part=part_of(path, folder))
+        if its in events:
+            recordings.append(replace(bare, events=events[its], table=its))
+        elif not its:
+            recordings.append(clips.get(path, bare))
+    for recording in (recording for recording in recordings if recording.tags is None):
+        cause = f"has no {recording.path.stem}.txt beside it"
+        cause += ", and no track has its folder's name as a label" * ("/" in recording.name)
+        problems.append(Problem("unlabelled", recording.path, cause, skipped=False))
+    mixed = any(recording.is_clip for recording in recordings)
+    return Corpus(folder, "audacity and classes" if mixed else "audacity", with_sources(recordings), problems)
+
+
+def _classes(corpus: Path, tracks: Collection[Path], labels: Collection[str]) -> list[Path]:
+    """Folders with no track may be days that wait for theirs, unless one is named after a label."""
+    folders = [folder for folder in class_folders(corpus) if folder.name.lower() not in PARTS]
+    named = {folder for folder in folders if letters(folder.name) in labels or not is_class(folder.name)}
+    if any(is_class(folder.name) for folder in named):
+        named |= {*folders} - {parent for track in tracks for parent in track.parents}
+    return sorted(named)
 
 
 def read_track(path: Path) -> tuple[Event, ...]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from earmark.data.labels import STRONG, read_event
+from earmark.data.labels import STRONG, read_event, tidy
 from earmark.data.layouts.folders import audio_in, finder, folded
 from earmark.data.layouts.recording import PARTS, Corpus, Part, Problem, Recording
 from earmark.data.layouts.sources import named_source, with_sources
@@ -82,7 +82,7 @@ def _listed(
             if not own[0].columns.isdisjoint(STRONG[1:]):
                 recording = replace(recording, events=tuple(filter(None, map(read_event, own))))
             elif "event_labels" in own[0].columns:
-                tags = {tag.strip() for row in own for tag in row["event_labels"].split(",")}
+                tags = {tidy(tag) for row in own for tag in row["event_labels"].split(",")}
                 recording = replace(recording, tags=tuple(sorted(tags - {""})))
             recordings.append(recording)
         except EarmarkError as error:

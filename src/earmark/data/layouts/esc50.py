@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+from earmark.data.labels import tidy
 from earmark.data.layouts.folders import audio_in, finder
 from earmark.data.layouts.recording import Corpus, Problem, Recording
 from earmark.data.layouts.sources import named_source
@@ -36,5 +37,5 @@ def _recording(row: Row, path: Path) -> Recording:
     name, label = row.text("filename"), row.text("category")
     if not (fold := row.number("fold")).is_integer():
         raise row.error(f"fold is {row['fold']}, not a whole number")
-    recording = Recording(path, name, name, tags=(label,), fold=int(fold), table=row.path)
+    recording = Recording(path, name, name, tags=(tidy(label),), fold=int(fold), table=row.path, is_clip=True)
     return replace(recording, source=row["src_file"] or named_source(recording) or name)

@@ -5,7 +5,8 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 
 from earmark import audio
-from earmark.data.layouts.recording import PARTS, Corpus, Problem, Recording
+from earmark.data.labels import tidy
+from earmark.data.layouts.recording import PARTS, Corpus, Part, Problem, Recording
 from earmark.data.layouts.sources import with_sources
 from earmark.data.tables import find_tables
 from earmark.errors import EarmarkError
@@ -27,27 +28,38 @@ def finder(found: Collection[Path]) -> Callable[[Path], Path]:
 
 
 def read(folder: Path) -> Corpus | None:
-    parts = _subfolders(folder)
-    if (tables := find_tables(folder)) and "audio" in (part.name.lower() for part in parts):
+    if (tables := find_tables(folder)) and "audio" in (inner.name.lower() for inner in _subfolders(folder)):
         raise EarmarkError(
             f"{tables[0]}: to label audio/, a table of events is named labels.tsv, and one of clips lies in "
             "meta/; TAU's layout is for `earmark scenes`"
         )
-    if not (parts and all(part.name.lower() in PARTS and _subfolders(part) for part in parts)):
-        parts = [folder]
-    classes = [(part, subfolder) for part in parts for subfolder in _subfolders(part)]
     recordings, problems = [], []
-    for part, subfolder in classes or [(folder, folder)]:
-        if not (paths := audio_in(subfolder)):
+    for subfolder in class_folders(folder) or [folder]:
+        recordings += (clips := clips_in(subfolder, folder))
+        if not clips:
             problems.append(Problem("empty", subfolder, "holds no audio, so it is no class"))
-        label = (subfolder.resolve() if subfolder == folder else subfolder).name.strip()
-        for path in paths:
-            name = path.relative_to(folder).as_posix()
-            side = "train" if part == folder else PARTS[part.name.lower()]
-            recordings.append(Recording(path, name, name, tags=(label,), part=side))
     loose = sorted(set(audio_in(folder)) - {recording.path for recording in recordings})
     problems += [Problem("unlabelled", path, "is in no class's folder") for path in loose]
     return Corpus(folder, "classes", with_sources(recordings), problems) if recordings or loose else None
+
+
+def class_folders(corpus: Path) -> list[Path]:
+    parts = _subfolders(corpus)
+    if parts and all(part.name.lower() in PARTS and _subfolders(part) for part in parts):
+        return [subfolder for part in parts for subfolder in _subfolders(part)]
+    return parts
+
+
+def clips_in(folder: Path, corpus: Path) -> list[Recording]:
+    label, part = tidy((folder.resolve() if folder == corpus else folder).name), part_of(folder, corpus)
+    names = {path: path.relative_to(corpus).as_posix() for path in audio_in(folder)}
+    return [Recording(path, n, n, tags=(label,), part=part, is_clip=True) for path, n in names.items()]
+
+
+def part_of(path: Path, corpus: Path) -> Part:
+    """By the outermost folder that it lies in."""
+    outermost = path.relative_to(corpus).parts[:-1][:1]
+    return PARTS.get("".join(outermost).lower(), "train")
 
 
 def _subfolders(folder: Path) -> list[Path]:

@@ -9,7 +9,7 @@ from earmark.errors import EarmarkError, printable
 from earmark.events import Event
 
 Part = Literal["train", "validation", "eval"]
-Layout = Literal["classes", "esc50", "desed", "soundscapes", "audacity"]
+Layout = Literal["classes", "esc50", "desed", "soundscapes", "audacity", "audacity and classes"]
 Kind = Literal[
     "missing", "unreadable", "silent", "mislabelled", "unlabelled", "out of range", "leak", "empty"
 ]
@@ -38,6 +38,7 @@ class Recording:
     fold: int | None = None
     part: Part = "train"
     table: Path | None = None  # the file that lists or labels it
+    is_clip: bool = False  # it holds its one tag's sound alone, and so can be mixed with others
 
     def __post_init__(self) -> None:
         if self.events is not None:
@@ -93,10 +94,14 @@ class Corpus:
         return corpus
 
     @property
+    def listed(self) -> list[Recording]:
+        return [*self.recordings, *self.missing]
+
+    @property
     def labels(self) -> list[str]:
         return sorted({tag for recording in self.recordings for tag in recording.tags or ()})
 
     def for_training(self) -> list[Recording]:
         """The training part, less whatever shares a source with the makers' other parts."""
-        held = {r.source for r in (*self.recordings, *self.missing) if r.part != "train"}
+        held = {r.source for r in self.listed if r.part != "train"}
         return [r for r in self.recordings if r.part == "train" and r.source not in held]
