@@ -8,6 +8,7 @@ from importlib import import_module
 from pathlib import Path
 
 from earmark.errors import EarmarkError, printable
+from earmark.formats import padded, width_of
 from earmark.progress import show
 
 
@@ -51,13 +52,14 @@ def needing_torch(work: str) -> Iterator[None]:
         raise EarmarkError(f'{work} needs {error.name}: in a clone, run pip install ".[train]"') from error
 
 
-def table(rows: Iterable[Iterable[object]]) -> str:
-    """The first column is flush left, and the others flush right."""
-    lines = [[printable(str(cell)) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return "\n".join(
-        "  ".join([line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:])]) for line in lines
-    )
+def table(rows: Iterable[Iterable[object]], *, left: int = 1) -> str:
+    """The first `left` columns are flush left, and the others flush right."""
+    columns = []
+    for number, column in enumerate(zip(*rows, strict=True)):
+        cells = [printable(str(cell)) for cell in column]
+        width = max(map(width_of, cells))
+        columns.append([padded(cell, width, flush_left=number < left) for cell in cells])
+    return "\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True))
 
 
 def complain(message: object) -> None:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from earmark.cli.common import add_model
 from earmark.cli.encode import describe
 from earmark.errors import EarmarkError
-from earmark.formats import EventWriter
+from earmark.formats import EventWriter, padded
 
 if TYPE_CHECKING:
     from earmark.gateway.service import Gateway
@@ -81,7 +81,9 @@ def _show_rooms(gateway: "Gateway", arguments: Namespace, invitation: str, secon
             while notices:
                 if (notice := notices.popleft()).kind == NoticeKind.EVENT:
                     clock = time.strftime("%H:%M:%S", time.localtime(notice.onset_ms / 1000))
-                    print(f"  {clock}  {notice.room:<8} {notice.label:<16} {notice.score:.2f}", flush=True)
+                    print(
+                        f"  {clock}  {notice.room:<8} {padded(notice.label)} {notice.score:.2f}", flush=True
+                    )
             if time.monotonic() >= end:
                 return
 

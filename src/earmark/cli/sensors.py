@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from earmark.cli.common import add_data, add_model, data_folder
+from earmark.cli.common import add_data, add_model, data_folder, table
 from earmark.errors import EarmarkError, printable
 
 if TYPE_CHECKING:
@@ -85,8 +85,6 @@ def _list(store: "Store") -> None:
         battery = f"{sensor.battery_mv / 1000:.2f} V" if sensor.battery_mv else ""
         about = sensor.id, sensor.name, sensor.room, sensor.state, contact, battery
         rows.append([*map(str, (*about, sensor.packets, sensor.lost, sensor.bytes)), refused(sensor.id)])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        print("  ".join(map(str.ljust, row, widths)).rstrip())
+    print(table(rows, left=len(rows[0])))
     if EVERY_SENSOR in refusals:
         print(f"Refused from other senders: {refused(EVERY_SENSOR)}")

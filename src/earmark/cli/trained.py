@@ -22,7 +22,6 @@ def conclude(outcome: Outcome, out: Path, parent: Model | None, *, false_per_hou
         print(tabulate(outcome.report), end="\n\n")
     if model and judgement:
         lines += [*_table(model, judgement), "", *_remarks(model, judgement, false_per_hour)]
-        lines += _plotted(judgement, model.labels, out)
     elif not outcome.report:
         lines.append(
             "No scores, and untuned thresholds: nothing was held back. Add more recordings, or --validation."
@@ -34,6 +33,8 @@ def conclude(outcome: Outcome, out: Path, parent: Model | None, *, false_per_hou
             _reflashing(model, parent, out),
         ]
     print("\n".join(map(printable, lines)))
+    if model and judgement:  # last, so that a fault in drawing costs none of the above
+        _plot(judgement, model.labels, out)
 
 
 def _table(model: Model, judgement: Judgement) -> list[str]:
@@ -84,13 +85,13 @@ def _remarks(model: Model, judgement: Judgement, false_per_hour: float) -> list[
     return lines
 
 
-def _plotted(judgement: Judgement, labels: list[str], out: Path) -> list[str]:
+def _plot(judgement: Judgement, labels: list[str], out: Path) -> None:
     picture, rows = out.with_suffix(".confusion.png"), np.flatnonzero(judgement.confusion.any(1))
     if not len(rows):
-        return []
+        return
     truths, answers = [[*labels, "(other sounds)"][row] for row in rows], [*labels, "(nothing)"]
     plot.draw_confusion(judgement.confusion[rows], truths, answers, picture, title=f"{out.name}, held back")
-    return [f"wrote {picture}"]
+    print(printable(f"wrote {picture}"))
 
 
 def _reflashing(model: Model, parent: Model | None, out: Path) -> str:

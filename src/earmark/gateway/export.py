@@ -11,7 +11,7 @@ from typing import Any, TextIO
 import sqlalchemy as sa
 
 from earmark.events import Event
-from earmark.formats import COLUMNS, EventWriter
+from earmark.formats import COLUMNS, EventWriter, padded
 
 MORE_COLUMNS = ("time", "room", "id")
 # Where a cell can begin. Spreadsheets in much of Europe split at semicolons, whatever the quotes say.
@@ -45,7 +45,7 @@ def write_events(out: TextIO, rows: Iterable[sa.Row[Any]], form: str) -> bool:
             EventWriter(out, form).write(row.sensor, [Event(onset, offset, row.label, row.score)])
         else:
             place = f"{row.sensor} ({row.room})" if row.room else row.sensor
-            what = f"{offset - onset:7.2f} s  {row.label:<16} {row.score:.2f}"
+            what = f"{offset - onset:7.2f} s  {padded(row.label)} {row.score:.2f}"
             print(f"{local_time(row.onset_ms)} {what}  {place}", file=out)
     return row is not None
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from earmark.cli.batch import Batch
 from earmark.cli.scenes.options import add_model
 from earmark.errors import printable
-from earmark.formats import EventWriter, path_cell
+from earmark.formats import EventWriter, padded, path_cell, width_of
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -29,7 +29,7 @@ def run(arguments: Namespace) -> int:
     batch = Batch(partial(classify, model=model, timeline=arguments.timeline), paths)
     rows, width = (
         csv.writer(sys.stdout, delimiter="\t", lineterminator="\n"),
-        max(map(len, model.manifest.labels)),
+        max(map(width_of, model.manifest.labels)),
     )
     if arguments.format == "tsv":
         rows.writerow(["filename", *["onset", "offset"] * arguments.timeline, "scene_label", "probability"])
@@ -44,5 +44,5 @@ def run(arguments: Namespace) -> int:
         elif arguments.timeline:
             EventWriter(sys.stdout, "table").write(str(path), scene.timeline)
         else:
-            print(f"{scene.label:<{width}}  {scene.probability:.2f}  {printable(str(path))}")
+            print(f"{padded(scene.label, width)}  {scene.probability:.2f}  {printable(str(path))}")
     return int(batch.failed)

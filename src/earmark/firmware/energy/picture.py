@@ -7,10 +7,9 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from earmark.files import replacing
 from earmark.firmware.energy.day import HOUR
 from earmark.firmware.energy.study import Batteryless, Study
-from earmark.plot import ACCENT
+from earmark.plot.paper import ACCENT, drawing
 
 MISSED = "#d1495b"
 DARK = "0.9"
@@ -18,12 +17,16 @@ BINS = 96
 
 
 def draw(study: Study, sensors: Mapping[str, Batteryless], lux: float, out: Path) -> None:
+    with drawing(out, (11, 2.2 + 3 * len(sensors))) as figure:
+        _fill(figure, study, sensors, lux)
+
+
+def _fill(figure: Figure, study: Study, sensors: Mapping[str, Batteryless], lux: float) -> None:
     day, board = study.day, study.board
     unit, name = (HOUR, "hours") if day.seconds > 2 * HOUR else (1, "seconds")
     edges = np.linspace(0, day.seconds, BINS + 1)
     onsets = np.array([event.onset for event in study.events]) / unit
 
-    figure = Figure((11, 2.2 + 3 * len(sensors)), layout="constrained")
     figure.suptitle(f"Simulated without a battery: {board.farads:g} F, {board.full_volts:g} V, {lux:g} lux")
     rows = figure.subplots(2 * len(sensors), sharex=True, height_ratios=[3, 2] * len(sensors))
     for (title, sensor), volts, events in zip(sensors.items(), rows[::2], rows[1::2], strict=True):
@@ -44,5 +47,3 @@ def draw(study: Study, sensors: Mapping[str, Batteryless], lux: float, out: Path
     keys = {"in a delivered packet": ACCENT, "missed": MISSED} | ({"lights off": DARK} if dark else {})
     handles = [Patch(color=colour, label=label) for label, colour in keys.items()]
     figure.legend(handles=handles, loc="outside lower center", ncols=3, frameon=False)
-    with replacing(out) as file:
-        figure.savefig(file, format=out.suffix[1:].lower(), dpi=110)

@@ -1,38 +1,28 @@
-"""Pictures: one file with its spectrogram, packets and events; and what a model takes each class for."""
+"""One file with its spectrogram, packets and events."""
 
-import warnings
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
-from numpy.typing import ArrayLike
 
 from earmark import audio, offline
 from earmark.arrays import Floats
 from earmark.bundle import Model
 from earmark.detector.networks import networks_of
-from earmark.errors import EarmarkError, printable
+from earmark.errors import printable
 from earmark.events import Event
 from earmark.features import FULL_SCALE, UNITS_PER_DB, LogMel, band_edges
-from earmark.files import replacing
+from earmark.plot.paper import ACCENT, drawing, shortened
 from earmark.sensor.packet import Packet
 from earmark.sensor.quantiser import DEPTH
 from earmark.sensor.stream import Sensor
 from earmark.settings import SensorSettings
 
-SUFFIXES = (".png", ".svg", ".pdf")
 MAX_COLUMNS = 4096  # beyond this, a column shows the loudest of several frames
 RANGE_DB = 70
-LONGEST_NAME = 28
-ACCENT = "#0a7ea4"
-
-
-def check_name(path: Path) -> None:
-    if path.suffix.lower() not in SUFFIXES:
-        raise EarmarkError(f"{path}: a picture's name ends in {', '.join(SUFFIXES)}")
+SCORE_WIDTH = 1 / 35  # of the time axis
 
 
 def draw(
@@ -59,54 +49,23 @@ def draw(
         panels = {"heard: the log-mel spectrogram": heard, **panels}
 
     labels = list(dict.fromkeys(event.label for event in events))
-    heights = [2.0] * len(panels) + [0.12, 0.3 * max(2, len(labels))]
-    figure = Figure((11, sum(heights) + 1.8), layout="constrained")
-    figure.suptitle(printable(source.name), parse_math=False)
-    *spectrograms, strip, timeline = figure.subplots(len(heights), sharex=True, height_ratios=heights)
-    loudest = (np.nanmax(sent.cells, initial=0) - FULL_SCALE) / UNITS_PER_DB
-    top = max(loudest, RANGE_DB - FULL_SCALE / UNITS_PER_DB)  # so that silence is black
-    for axes, (title, canvas) in zip(spectrograms, panels.items(), strict=True):
-        image = canvas.show(axes, (canvas.cells - FULL_SCALE) / UNITS_PER_DB, "magma", top - RANGE_DB, top)
-        _label_pitch(axes, settings)
-        axes.set_title(title, loc="left", fontsize=10)
-    figure.colorbar(image, ax=spectrograms, label="dB re full scale", pad=0.01)
-    detailed.show(strip, detailed.cells, "Blues", 0, 1.4)
-    strip.set_yticks([0.5], ["selected"])
-    _draw_events(timeline, events, labels)
-    timeline.set(xlim=(start, end), xlabel="seconds")
-    _save(figure, out)
-
-
-def draw_confusion(
-    counts: ArrayLike, truths: Sequence[str], answers: Sequence[str], out: Path, *, title: str
-) -> None:
-    """`counts` is (truths, answers). A cell shows its count, and is shaded by its share of the row."""
-    table = np.asarray(counts)
-    shares = table / table.sum(1, keepdims=True).clip(min=1)
-    figure = Figure((3.5 + 0.45 * len(answers), 2.2 + 0.4 * len(truths)), layout="constrained")
-    figure.suptitle(printable(title), parse_math=False, wrap=True)
-    axes = figure.subplots()
-    axes.imshow(shares, "Blues", vmin=0, vmax=1, aspect="auto")
-    for row, column in np.argwhere(table):
-        ink = "white" if shares[row, column] > 0.55 else "black"
-        axes.text(column, row, f"{table[row, column]:g}", color=ink, size=9, ha="center", va="center")
-    across, down = ([_shortened(name) for name in names] for names in (answers, truths))
-    axes.set_xticks(
-        range(len(across)), across, parse_math=False, rotation=45, ha="right", rotation_mode="anchor"
-    )
-    axes.set_yticks(range(len(down)), down, parse_math=False)
-    axes.set(xlabel="taken for", ylabel="true class")
-    _save(figure, out)
-
-
-def _shortened(name: str) -> str:
-    return printable(name if len(name) <= LONGEST_NAME else f"{name[: LONGEST_NAME - 1]}…")
-
-
-def _save(figure: Figure, out: Path) -> None:
-    with replacing(out) as file, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph")  # the box drawn for a letter that the font lacks says so
-        figure.savefig(file, format=out.suffix[1:].lower(), dpi=110)
+    heights = [2.0] * len(panels) + [0.12, 0.36 * max(2, len(labels))]
+    with drawing(out, (11, sum(heights) + 1.8), [source.name, *labels]) as figure:
+        figure.suptitle(printable(source.name))
+        *spectrograms, strip, timeline = figure.subplots(len(heights), sharex=True, height_ratios=heights)
+        loudest = (np.nanmax(sent.cells, initial=0) - FULL_SCALE) / UNITS_PER_DB
+        top = max(loudest, RANGE_DB - FULL_SCALE / UNITS_PER_DB)  # so that silence is black
+        for axes, (title, canvas) in zip(spectrograms, panels.items(), strict=True):
+            image = canvas.show(
+                axes, (canvas.cells - FULL_SCALE) / UNITS_PER_DB, "magma", top - RANGE_DB, top
+            )
+            _label_pitch(axes, settings)
+            axes.set_title(title, loc="left", fontsize=10)
+        figure.colorbar(image, ax=spectrograms, label="dB re full scale", pad=0.01)
+        detailed.show(strip, detailed.cells, "Blues", 0, 1.4)
+        strip.set_yticks([0.5], ["selected"])
+        _draw_events(timeline, events, labels, end - start)
+        timeline.set(xlim=(start, end), xlabel="seconds")
 
 
 class _Canvas:
@@ -156,22 +115,16 @@ def _label_pitch(axes: Axes, settings: SensorSettings) -> None:
     axes.set_ylabel("kHz")
 
 
-def _draw_events(axes: Axes, events: Sequence[Event], labels: Sequence[str]) -> None:
+def _draw_events(axes: Axes, events: Sequence[Event], labels: Sequence[str], seconds: float) -> None:
     axes.set_title("events, with their scores" if events else "no events", loc="left", fontsize=10)
     for row, label in enumerate(labels):
-        spans = [(event.onset, event.offset - event.onset) for event in events if event.label == label]
-        axes.broken_barh(spans, (row - 0.3, 0.6), color=ACCENT)
-    for event in events if len(events) <= 40 else ():
-        box = {"facecolor": "white", "edgecolor": "none", "pad": 1, "alpha": 0.85}
-        middle = (event.onset + event.offset) / 2
-        axes.text(
-            middle,
-            labels.index(event.label),
-            f"{event.score:.2f}",
-            size=7,
-            ha="center",
-            va="center",
-            bbox=box,
+        own, free = sorted(event for event in events if event.label == label), -np.inf
+        axes.broken_barh(
+            [(event.onset, event.offset - event.onset) for event in own], (row, 0.4), color=ACCENT
         )
-    axes.set_yticks(range(len(labels)), labels, parse_math=False)
-    axes.set_ylim(max(1, len(labels)) - 0.5, -0.5)
+        for event in own:
+            if event.onset >= free:  # or it would lie on the one before
+                axes.text(event.onset, row, f"{event.score:.2f}", size=7, va="bottom", clip_on=True)
+                free = event.onset + SCORE_WIDTH * seconds
+    axes.set_yticks(np.arange(len(labels)) + 0.2, list(map(shortened, labels)))
+    axes.set_ylim(max(1, len(labels)) - 0.45, -0.55)
