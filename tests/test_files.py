@@ -50,3 +50,18 @@ def test_a_folder_gets_all_of_its_new_files_or_none(tmp_path):
     assert (tmp_path / "src/a").read_text() == "first"
     fill("third")
     assert (names(tmp_path), (tmp_path / "src/a").read_text()) == (["src", "src/a", "src/mine"], "third")
+
+
+def test_ctrl_c_while_files_move_in_leaves_none_of_the_old(tmp_path, monkeypatch):
+    def move_one_and_stop(source, target):
+        monkeypatch.undo()
+        source.replace(target)
+        raise KeyboardInterrupt
+
+    for name in "ab":
+        (tmp_path / name).write_text("old")
+    with pytest.raises(KeyboardInterrupt), filling(tmp_path) as draft:
+        for name in "ab":
+            (draft / name).write_text("new")
+        monkeypatch.setattr(type(tmp_path), "replace", move_one_and_stop)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["new", "new"]

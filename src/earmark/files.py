@@ -31,7 +31,15 @@ def filling(folder: Path) -> Iterator[Path]:
         try:
             draft.mkdir(parents=True)
             yield draft
-            _move(draft, target)
+            try:
+                _move(draft, target)
+            except (
+                KeyboardInterrupt,
+                SystemExit,
+            ):  # half of the old files and half of the new would be worst
+                if draft.exists():
+                    _move(draft, target)
+                raise
         finally:
             shutil.rmtree(draft, ignore_errors=True)
 

@@ -36,6 +36,7 @@ def contents(folder):
         ("encode alarm.wav --out .", "alarm.emk"),
         ("export --out library --model home20-8k", "library"),
         ("evaluate . --save saved", "saved"),
+        ("energy alarm.wav --plot day.svg", "day.svg"),
         ("merge home20 home20 --out old.model", "old.model"),
     ],
 )

@@ -12,6 +12,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import soundfile
+from filelock import FileLock
 
 from earmark.cli import main
 from earmark.cli.data import PUBLIC
@@ -166,7 +167,8 @@ def test_speech_takes_only_its_utterances(maker, get, tmp_path, two_speakers):
     corpus = read_corpus(tmp_path / "out/speech")
     found = [(r.source, r.fold, r.tags, soundfile.info(r.path).duration) for r in corpus.recordings]
     assert found == [("19", 1, ("speech",), 8), ("367", 4, ("speech",), 2)]
-    assert len(list(tmp_path.rglob("*.flac"))) == 2
+    assert not list(tmp_path.rglob("*.flac"))
+    assert np.array_equal(*(soundfile.read(f)[0] for f in (corpus.recordings[1].path, io.BytesIO(flac(2)))))
 
 
 @pytest.mark.parametrize(("seconds", "cause"), [(0.1, "does not hold 367"), (2, "is larger than")])
@@ -187,6 +189,9 @@ def test_esc50_is_taken_at_its_commit_and_resumes(maker, get, tmp_path, monkeypa
     maker.cut = 1
     assert "the same command resumes" in get("esc50")
     maker.cut = None
+    next(tmp_path.glob("out/.esc50.download/*.git")).joinpath("config.lock").touch()  # as a killed git does
+    with FileLock(tmp_path / "out/.esc50.download/lock"):
+        assert "another earmark is getting it" in get("esc50")
     assert get("esc50") is None
     assert maker.batches == [2, 2, 2]
     corpus = read_corpus(tmp_path / "out/esc50")
@@ -207,7 +212,9 @@ def test_kitchen20_gets_one_fold_for_each_recording(maker, get, tmp_path):
 @pytest.mark.parametrize("name", ["kitchen20", "speech"])
 def test_the_folds_are_those_of_the_shipped_models(shared, name):
     recordings = read_corpus(shared / "data" / name).recordings
-    assert public._folds(name) == {r.path.stem if name == "speech" else r.source: r.fold for r in recordings}
+    assert public.folds_of(name) == {
+        r.path.stem if name == "speech" else r.source: r.fold for r in recordings
+    }
 
 
 def test_the_names_on_offer(get):

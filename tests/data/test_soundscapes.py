@@ -1,8 +1,11 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 import soundfile
 
 from earmark.cli import main
+from earmark.data.writing import write_audio
 from earmark.evaluation import Benchmark
 
 TONES = {"low": 500, "high": 2500}
@@ -46,6 +49,8 @@ def test_a_seed_repeats_the_files_and_nothing_is_overwritten(mix, tmp_path, caps
         assert mix(out, "--count", "1", "--seed", seed) == 0
     assert mix("a", "--count", "1", "--seed", "2") == 1
     assert "holds files already" in capsys.readouterr().err
+    assert mix("clips/mixed") == 1
+    assert "lies inside a corpus" in capsys.readouterr().err
     a, b, c = ((tmp_path / out / "audio/00000.wav").read_bytes() for out in "abc")
     assert a == b != c
 
@@ -55,3 +60,8 @@ def test_timed_events_are_mixed_like_clips(mix, tmp_path):
     (tmp_path / "clips/long.txt").write_text("0\t1\tlow\n2\t4\tmiddle\n")
     assert mix("out", "--count", "12", "--quiet", "0") == 0
     assert Benchmark.read(tmp_path / "out").labels == ["high", "low", "middle"]
+
+
+def test_a_full_disk_is_named():
+    with pytest.raises(OSError, match="No space left"):
+        write_audio(Path("/dev/full"), np.zeros(16000, np.float32), 16000)

@@ -9,10 +9,17 @@ from parts.toolchain import KEY, assert_alike, chirps, floats
 
 from earmark import Sensor, load_model
 from earmark.firmware.device import device_header, write_sketch
-from earmark.firmware.emulator import BOARD, framed
+from earmark.firmware.emulator import BOARD
 from earmark.firmware.export import export
 from earmark.sensor.fragments import Joiner
 from earmark.sensor.seal import acknowledgement, unseal
+
+
+def framed(stream):
+    """Fragments from a wire, where each follows a byte that gives its size."""
+    at = 0
+    while at < len(stream):
+        yield stream[at + 1 : (at := at + 1 + stream[at])]
 
 
 def test_packets_decode_and_acknowledged_ones_are_not_sent_again(cross_compiler, tmp_path):

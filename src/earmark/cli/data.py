@@ -95,6 +95,8 @@ def mix(arguments: Namespace) -> int:
 
     sounds = load_recipe(arguments.recipe).sounds if arguments.recipe else Sounds()
     quiet = arguments.count // 3 if arguments.quiet is None else arguments.quiet
+    if any(arguments.out.resolve().is_relative_to(corpus.resolve()) for corpus in arguments.corpora):
+        raise EarmarkError(f"{arguments.out}: lies inside a corpus, where it would be taken for a class")
     with new_folder(arguments.out) as draft:
         planned = plan(arguments.corpora, replace(sounds, folds=tuple(arguments.folds or sounds.folds)))
         if weak := [recording.path for recording in planned.recordings if recording.events is None]:

@@ -4,12 +4,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-import soundfile
 import soxr
 
 from earmark.arrays import Floats
 from earmark.data import synthetic
-from earmark.files import replacing
+from earmark.data.writing import write_audio
 
 SECONDS = 25
 ROOMS = {
@@ -37,5 +36,4 @@ def rounds(room: str, rate: int = synthetic.RATE) -> Iterator[Floats]:
 
 def write(path: Path) -> None:
     """One round of the hall, as a WAV file."""
-    with replacing(path) as file:
-        soundfile.write(file, next(rounds("Hall")), synthetic.RATE, format="WAV")
+    write_audio(path, next(rounds("Hall")), synthetic.RATE)

@@ -1,13 +1,13 @@
 """Folders and tables that earmark makes."""
 
 import csv
-import io
+import wave
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from itertools import chain
 from pathlib import Path
 
-import soundfile
+import numpy as np
 
 from earmark.arrays import Floats
 from earmark.data.labels import STRONG
@@ -28,10 +28,11 @@ def new_folder(folder: Path) -> AbstractContextManager[Path]:
 
 
 def write_audio(path: Path, samples: Floats, rate: int) -> None:
-    """16 bits, in the format that the suffix names."""
-    soundfile.write(content := io.BytesIO(), samples, rate, "PCM_16", format=path.suffix[1:])
+    """A WAV file of 16 bits. soundfile would not name a full disk or, on a Python file, pass on Ctrl-C."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(content.getvalue())  # libsndfile would not say that the disk is full
+    with path.open("wb") as raw, wave.open(raw, "wb") as file:
+        file.setparams((1, 2, rate, len(samples), "NONE", ""))
+        file.writeframes(np.floor(samples * 2**15).clip(-(2**15), 2**15 - 1).astype(np.int16).tobytes())
 
 
 def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

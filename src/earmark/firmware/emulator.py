@@ -3,7 +3,6 @@
 import math
 import secrets
 import struct
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -97,10 +96,3 @@ def _play(machine: Machine, samples: Floats) -> list[bytes]:
 def _wide(samples: Floats) -> bytes:
     """With 32 bits, as rounding to 16 would make the firmware hear other sound than Python does."""
     return (samples.astype(np.float64) * 2**31).clip(-(2**31), 2**31 - 1).astype("<i4").tobytes()
-
-
-def framed(stream: bytes) -> Iterator[bytes]:
-    """Fragments from a wire or a file, where each follows a byte that gives its size."""
-    at = 0
-    while at < len(stream):
-        yield stream[at + 1 : (at := at + 1 + stream[at])]

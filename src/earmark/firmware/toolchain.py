@@ -34,7 +34,8 @@ def run(command: Sequence[str], folder: Path | None = None) -> str:
     done = subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, text=True)
     if done.returncode:
         lines = done.stderr.splitlines() or [f"ended with status {done.returncode}"]
-        raise EarmarkError(f"{command[0]}: {next((line for line in lines if 'error' in line), lines[0])}")
+        cause = next((line for line in lines if "error" in line), lines[0]).removeprefix(f"{command[0]}: ")
+        raise EarmarkError(f"{command[0]}: {cause}")
     return done.stdout
 
 
@@ -55,7 +56,7 @@ def compiled(library: Mapping[str, bytes]) -> tuple[Path, Memory]:
 
 def _compile(folder: Path) -> None:
     def gcc(*arguments: str) -> None:
-        run([GCC, *CPU, *COMPILE, *arguments], folder)
+        run([GCC, "-pipe", *CPU, *COMPILE, *arguments], folder)  # so that a killed one leaves no file
 
     def found(pattern: str) -> list[str]:
         return sorted(str(path.relative_to(folder)) for path in folder.glob(pattern))

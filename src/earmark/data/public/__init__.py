@@ -1,13 +1,13 @@
 """What the shipped models were trained on, fetched from its makers and laid out as the recipes expect."""
 
-import io
 import shutil
 import tomllib
 from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 
-import soundfile
+from filelock import FileLock, Timeout
 
+from earmark import audio
 from earmark.data.public.commits import Commit
 from earmark.data.public.downloads import Download, members
 from earmark.data.tables import read_table
@@ -33,7 +33,7 @@ YAMNET = Download(
 FOLDS = Path(__file__).with_name("folds.toml")
 COLUMNS = ("filename", "fold", "category", "src_file")
 TEST_FOLD = 5
-SPEECH_SECONDS = 8
+SPEECH_SECONDS, SPEECH_RATE = 8, 16000
 
 
 def get(name: str, out: Path) -> bool:
@@ -42,7 +42,11 @@ def get(name: str, out: Path) -> bool:
         return False
     with blame(work := out / f".{name}.download"):
         work.mkdir(parents=True, exist_ok=True)
-    with new_folder(out / name) as folder:
+        try:
+            lock = FileLock(work / "lock").acquire(blocking=False)
+        except Timeout:
+            raise EarmarkError(f"{out / name}: another earmark is getting it") from None
+    with lock, new_folder(out / name) as folder:
         MAKERS[name](folder, work)
     shutil.rmtree(work, ignore_errors=True)
     return True
@@ -57,7 +61,7 @@ def _kitchen20(folder: Path, work: Path) -> None:
     """Its own folds part the cuts of one recording, so each recording gets one."""
     _copy(KITCHEN20_LIST, "kitchen20.csv", work, work)
     _copy(KITCHEN20_AUDIO, "audio", folder / "audio", work)
-    folds, rows = _folds("kitchen20"), []
+    folds, rows = folds_of("kitchen20"), []
     for row in read_table(work / "kitchen20.csv", ["path", "category", "usr_id"]):
         name, source = PurePosixPath(row["path"]).name, row["usr_id"]
         if not (folder / "audio" / name).exists():
@@ -67,15 +71,15 @@ def _kitchen20(folder: Path, work: Path) -> None:
 
 
 def _speech(folder: Path, work: Path) -> None:
-    folds = {f"{utterance}.flac": fold for utterance, fold in _folds("speech").items()}
+    folds, whole = folds_of("speech"), work / "utterance.flac"
     for download in LIBRISPEECH:
-        for name, content in members(download.fetch(work), folds):
-            with soundfile.SoundFile(io.BytesIO(content)) as flac:
-                start = flac.read(SPEECH_SECONDS * flac.samplerate, "int16")
-                write_audio(folder / "audio" / name, start, flac.samplerate)
-    if lacking := [name for name in folds if not (folder / "audio" / name).exists()]:
-        raise EarmarkError(f"{LIBRISPEECH[-1].url}: does not hold {lacking[0]}")
-    rows = [(name, fold, "speech", name.partition("-")[0]) for name, fold in folds.items()]
+        for name, content in members(download.fetch(work), {f"{utterance}.flac" for utterance in folds}):
+            whole.write_bytes(content)
+            start = audio.read(whole, SPEECH_RATE)[: SPEECH_SECONDS * SPEECH_RATE]
+            write_audio((folder / "audio" / name).with_suffix(".wav"), start, SPEECH_RATE)
+    if lacking := [name for name in folds if not (folder / "audio" / f"{name}.wav").exists()]:
+        raise EarmarkError(f"{LIBRISPEECH[-1].url}: does not hold {lacking[0]}.flac")
+    rows = [(f"{name}.wav", fold, "speech", name.partition("-")[0]) for name, fold in folds.items()]
     write_table(folder / "meta" / "speech.csv", COLUMNS, rows)
 
 
@@ -89,7 +93,7 @@ def _copy(commit: Commit, path: str, folder: Path, work: Path) -> None:
         (folder / name).write_bytes(content)
 
 
-def _folds(corpus: str) -> dict[str, int]:
+def folds_of(corpus: str) -> dict[str, int]:
     listed = tomllib.loads(FOLDS.read_text("utf-8"))[corpus]
     return {name: int(fold) for fold, names in listed.items() for name in names}
 

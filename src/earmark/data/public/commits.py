@@ -24,6 +24,8 @@ class Commit:
     def files(self, path: str, work: Path) -> Iterator[tuple[str, bytes]]:
         """The name and content of each plain file at or below `path`. git checks every one against its id."""
         store = work / f"{self.id}.git"
+        for lock in list(store.rglob("*.lock")):  # of a git that was killed
+            lock.unlink()
         self._git(store, "init", "--quiet", "--bare")
         self._git(store, "config", "remote.origin.url", self.url)
         self._git(store, *FETCH, "--depth=1", self.id)
