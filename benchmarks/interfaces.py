@@ -3,7 +3,7 @@
     python benchmarks/interfaces.py [--only PATTERN] [--sizes small usual large]
 
 Large inputs are ten times the usual ones. Results replace their own rows of results/interfaces.json.
-Needs Linux, GNU time, the train extra and the tools of `earmark emulate`.
+Needs Linux, GNU time, dbus-daemon, the dev extra and the tools of `earmark emulate`.
 """
 
 import argparse
@@ -19,6 +19,7 @@ from pathlib import Path
 
 import dashboard
 import interfaces_inputs as inputs
+import interfaces_links as links
 import interfaces_routes as routes
 
 from earmark.cli import COMMANDS as NAMES
@@ -27,7 +28,7 @@ RESULTS = Path(__file__).parent / "results" / "interfaces.json"
 STEPS = "--steps 8"  # what grows with the input is what comes before and after them
 PATIENCE = 300  # seconds
 
-# In order: some read what earlier ones wrote. `relay` needs a radio, and `data get` the internet.
+# In order: some read what earlier ones wrote.
 COMMANDS = {
     "detect FILE": "detect long.wav",
     "detect FILE --plot": "detect long.wav --plot long.png",
@@ -43,6 +44,7 @@ COMMANDS = {
     "demo FILE": "demo long.wav",
     "teach": "teach bell examples --out bell.model",
     "adapt": "adapt long.emk --force --out adapted.model",
+    "adapt --method published": "adapt long.emk --method published --force --out published.model",
     "merge": "merge {models} --out merged.model",
     "data check": "data check clips",
     "data mix": "data mix clips --count {files} --out mixed",
@@ -110,16 +112,22 @@ def measure(folder: Path, size: inputs.Size, only: re.Pattern) -> Iterator[tuple
     for name, code in CALLS.items():
         if only.search(name := f"python {name}"):
             yield name, timed(folder, sys.executable, "-c", f"import earmark, glob, soundfile\n{code}")
-    if only.search("earmark listen") or only.search("http"):
+    if only.search("earmark data get"):
+        with links.librispeech(folder, 10 * size.files) as code:
+            yield "earmark data get", timed(folder, sys.executable, "-c", code)
+    if any(map(only.search, ["earmark listen", "earmark relay", "http"])):
         earmark(folder, "sensors add listener --data home --out hall.key")
+        earmark(folder, "sensors add radio --data home --out radio.key")
         with dashboard.serving(folder / "home") as (connection, pid):
             yield "earmark serve", {"cpu_seconds": dashboard.cpu_ms(pid) / 1000}  # until it listens
             to = f"http://{connection.host}:{connection.port}"
             yield "earmark listen", earmark(folder, f"listen long.wav --fast --key hall.key --to {to}")
-            client = routes.Client(connection, pid, (folder / "home/token").read_text().strip())
-            yield from (
-                (f"http {route}", figures) for route, figures in routes.measure(client, folder).items()
-            )
+            if only.search("http"):
+                client = routes.Client(connection, pid, (folder / "home/token").read_text().strip())
+                yield from (
+                    (f"http {route}", figures) for route, figures in routes.measure(client, folder).items()
+                )
+            yield "earmark relay", links.relay(folder, to)
 
 
 def main() -> None:

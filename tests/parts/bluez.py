@@ -1,9 +1,12 @@
 """A virtual Bluetooth link: a stand-in for BlueZ on a private D-Bus, so that all of bleak runs."""
 
 import asyncio
+import os
 import subprocess
 import threading
 from collections import deque
+from contextlib import closing, contextmanager
+from unittest.mock import patch
 
 import pytest
 from dbus_fast import Message, MessageType, Variant
@@ -133,17 +136,21 @@ class BlueZ:
         return next(each for each in self.peripherals if message.path.startswith(each.path)).called(message)
 
 
-@pytest.fixture
-def bluez(tmp_path_factory, monkeypatch):
-    folder = tmp_path_factory.mktemp("bus")
+@contextmanager
+def virtual_link(folder):
+    """Meanwhile it is the system's bus, for this process and its children."""
     (config := folder / "bus.conf").write_text(BUS.format(folder))
     command = [program("dbus-daemon"), f"--config-file={config}", "--print-address"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as daemon:
         try:
             address = daemon.stdout.readline().strip()
-            monkeypatch.setenv("DBUS_SYSTEM_BUS_ADDRESS", address)
-            stand_in = BlueZ(address)
-            yield stand_in
-            stand_in.close()
+            with patch.dict(os.environ, DBUS_SYSTEM_BUS_ADDRESS=address), closing(BlueZ(address)) as stand_in:
+                yield stand_in
         finally:
             daemon.kill()
+
+
+@pytest.fixture
+def bluez(tmp_path_factory):
+    with virtual_link(tmp_path_factory.mktemp("bus")) as stand_in:
+        yield stand_in

@@ -13,10 +13,9 @@ from earmark.bundle import Model
 from earmark.detector.networks import networks_of
 from earmark.errors import printable
 from earmark.events import Event
-from earmark.features import FULL_SCALE, UNITS_PER_DB, LogMel, band_edges
+from earmark.features import UNITS_PER_DB, LogMel, band_edges, decibels
 from earmark.plot.paper import ACCENT, drawing, shortened
 from earmark.sensor.packet import Packet
-from earmark.sensor.quantiser import DEPTH
 from earmark.sensor.stream import Sensor
 from earmark.settings import SensorSettings
 
@@ -37,9 +36,7 @@ def draw(
     sent, detailed = _Canvas(settings, start, end), _Canvas(settings, start, end, rows=1)
     for packet in (packet for packet in packets if packet.payload):
         sketch = networks.decode([packet])
-        sent.paint(
-            packet.uptime_ms / 1000, networks.quantiser.restore(sketch)[0] + float(sketch.peak[0] - DEPTH)
-        )
+        sent.paint(packet.uptime_ms / 1000, networks.quantiser.frames(sketch)[0])
         detailed.paint(packet.uptime_ms / 1000, sketch.selected[0].repeat(settings.block)[:, None])
     panels = {_caption(packets): sent}
     if not offline.is_recording(source):
@@ -53,12 +50,9 @@ def draw(
     with drawing(out, (11, sum(heights) + 1.8), [source.name, *labels]) as figure:
         figure.suptitle(printable(source.name))
         *spectrograms, strip, timeline = figure.subplots(len(heights), sharex=True, height_ratios=heights)
-        loudest = (np.nanmax(sent.cells, initial=0) - FULL_SCALE) / UNITS_PER_DB
-        top = max(loudest, RANGE_DB - FULL_SCALE / UNITS_PER_DB)  # so that silence is black
+        top = decibels(np.nanmax(sent.cells, initial=RANGE_DB * UNITS_PER_DB))  # so that silence is black
         for axes, (title, canvas) in zip(spectrograms, panels.items(), strict=True):
-            image = canvas.show(
-                axes, (canvas.cells - FULL_SCALE) / UNITS_PER_DB, "magma", top - RANGE_DB, top
-            )
+            image = canvas.show(axes, decibels(canvas.cells), "magma", top - RANGE_DB, top)
             _label_pitch(axes, settings)
             axes.set_title(title, loc="left", fontsize=10)
         figure.colorbar(image, ax=spectrograms, label="dB re full scale", pad=0.01)
