@@ -36,7 +36,7 @@ def test_clips_that_cannot_be_learnt_from(lay):
 
 def test_labels_out_of_range_or_misspelt(lay):
     rows = ["ms.wav,200,900,speech", "over.wav,0,2,speech", "point.wav,0.5,0.5,speech", "typo.wav,0,1,speach"]
-    rows += [f"{name}.wav,0,1,speech" for name in "ab"] + ["case.wav,0,1,Speech"]
+    rows += [f"{name}.wav,0,1,speech" for name in "ab"] + ["case.wav,0,1,Speech", "unsure.wav,0,1,?"]
     names = {row.split(",")[0] for row in rows}
     folder = lay(
         *(f"audio/{name}" for name in names), texts={"labels.csv": STRONG + "\n".join(rows)}, seconds=1
@@ -49,6 +49,7 @@ def test_labels_out_of_range_or_misspelt(lay):
             "point.wav": ("out of range", False),
             "typo.wav": ("mislabelled", False),
             "case.wav": ("mislabelled", False),
+            "unsure.wav": ("mislabelled", False),
         },
     )
 

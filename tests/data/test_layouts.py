@@ -108,8 +108,8 @@ def test_a_faulty_first_line_of_a_track_is_no_title(lay, line):
     ],
 )
 def test_a_name_as_another_system_spells_it(lay, table, text):
-    corpus = read_corpus(lay("audio/cafe\u0301.WAV", texts={table: text}))
-    assert (tags_of(corpus), corpus.problems) == ({"Caf\xe9.wav": ("dog",)}, [])
+    corpus = read_corpus(lay("audio/cafe\u0301\u202f1.WAV", texts={table: text.replace(".wav", " 1.wav")}))
+    assert (tags_of(corpus), corpus.problems) == ({"Caf\xe9 1.wav": ("dog",)}, [])
 
 
 @pytest.mark.parametrize("row", ["2\t1\tdog", "-1\t1\tdog", "1\t2\t", "1\tsoon\tdog"])

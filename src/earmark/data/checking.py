@@ -11,11 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from earmark import audio
-from earmark.data.labels import letters, overrun
+from earmark.data.labels import is_class, letters, overrun
 from earmark.data.layouts import Corpus, Problem, Recording
 from earmark.data.layouts.sources import joined
 from earmark.errors import EarmarkError
 from earmark.events import Seconds
+from earmark.settings import check_label
 from earmark.workers import on_each
 
 RATE = 16000
@@ -106,6 +107,11 @@ def _typos(recordings: Sequence[Recording]) -> Iterator[Problem]:
     first = {tag: recording.path for recording in reversed(recordings) for tag in recording.tags or ()}
     commonest = counts.most_common(1000)
     for label, count in counts.items():
+        try:
+            check_label(label)
+        except ValueError as error:
+            if is_class(label):
+                yield Problem("mislabelled", first[label], f"{error}, to be a class", skipped=False)
         common = (word for word, uses in commonest if uses >= RARER * count)
         if meant := next((word for word in common if _alike(letters(label), letters(word))), None):
             cause = f"is {label!r} ({count}) a slip for {meant!r} ({counts[meant]} files)?"

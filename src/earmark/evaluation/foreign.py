@@ -11,6 +11,7 @@ import numpy as np
 
 from earmark.data.checking import measure
 from earmark.data.labels import read_labels, spelt_as
+from earmark.data.layouts.folders import folded
 from earmark.data.tables import find_tables, read_table
 from earmark.errors import EarmarkError
 from earmark.evaluation.benchmark import Benchmark, Skip, by_name, leave_out
@@ -64,12 +65,12 @@ def _match(
     listed: Iterable[tuple[str, Value]], benchmark: Benchmark
 ) -> tuple[list[tuple[str, Value]], list[str]]:
     """Under the benchmark's names, whatever their suffix and leading folders; and those that fit none."""
-    names, matched, strangers = by_id(benchmark), [], []
+    names, matched, strangers = {folded(key): name for key, name in by_id(benchmark).items()}, [], []
     for given, value in listed:
         parts = re.split(r"[/\\]", given)
         keys = (audio_id(parts[first:]) for first in range(len(parts)))
         bare = audio_id([f"{parts[-1]}.wav"])
-        if key := next((key for key in (*keys, bare) if key in names), None):
+        if key := next((key for key in map(folded, (*keys, bare)) if key in names), None):
             matched.append((names[key], value))
         else:
             strangers.append(given)

@@ -7,6 +7,7 @@ from pathlib import Path, PurePath, PurePosixPath
 
 import numpy as np
 
+from earmark.data.layouts.folders import folded
 from earmark.data.writing import FORMULA_MARKS, write_labels, write_table
 from earmark.errors import EarmarkError
 from earmark.evaluation.benchmark import Benchmark
@@ -50,7 +51,7 @@ def by_id(benchmark: Benchmark) -> dict[str, str]:
     for name in benchmark.everything:
         relative = name if name in benchmark.files else os.path.relpath(name, benchmark.folder)
         key = audio_id(PurePath(relative).parts)
-        if (other := names.setdefault(key.casefold(), (key, name))[1]) != name:
+        if (other := names.setdefault(folded(key), (key, name))[1]) != name:
             raise EarmarkError(f"{name} and {other} would share one score file; rename either")
     return dict(names.values())
 

@@ -17,8 +17,8 @@ def audio_in(folder: Path) -> list[Path]:
 
 
 def folded(path: Path | str) -> str:
-    """As macOS and Windows compare names. The former also parts an accent from its letter."""
-    return unicodedata.normalize("NFC", str(path)).casefold()
+    """As macOS and Windows compare names. Neither parted accents nor no-break spaces count."""
+    return unicodedata.normalize("NFKC", str(path)).casefold()
 
 
 def finder(found: Collection[Path]) -> Callable[[Path], Path]:
