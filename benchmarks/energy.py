@@ -21,7 +21,7 @@ from earmark.firmware.energy.board import Board
 from earmark.firmware.energy.day import Scene, labelled_scenes, simulated_day
 from earmark.firmware.energy.report import compare
 from earmark.firmware.energy.study import Study
-from earmark.firmware.energy.workload import recount, workload_of
+from earmark.firmware.energy.workload import COUNTED, measure, shape_of, workload_of
 from earmark.sensor.packet import Kind
 
 RESULTS = Path(__file__).parent / "results" / "energy.json"
@@ -101,7 +101,8 @@ def main() -> None:
     parser.add_argument("folder", type=Path, help="holds labels.tsv, audio/ and quiet/")
     parser.add_argument("--days", type=int, default=5, help="orderings of the scenes (default: 5)")
     arguments = parser.parse_args()
-    recount(map(load_model, MODELS))
+    counts = {shape_of(model): asdict(measure(model)) for model in map(load_model, MODELS)}
+    COUNTED.write_text(json.dumps(counts, indent=1) + "\n")
     parts = {
         "batteryless by seed": (without_battery, range(arguments.days)),
         "policy by gain in dB": (policy_cost, (0, -12, 12)),

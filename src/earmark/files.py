@@ -49,6 +49,12 @@ def create(path: Path, *, private: bool = False) -> BinaryIO:
     return open(path, "xb", opener=partial(os.open, mode=0o600 if private else 0o666))
 
 
+def holds_files(folder: Path) -> bool:
+    """Hidden ones, such as a draft or `.git`, do not count."""
+    with blame(folder):
+        return folder.exists() and any(not entry.name.startswith(".") for entry in folder.iterdir())
+
+
 def require_writable(path: Path) -> None:
     """Before long work, so that it is not lost."""
     with blame(path), _draft_of(path) as draft:

@@ -70,7 +70,7 @@ def test_a_fault_is_named(read, content, cause):
 
 
 def test_a_missing_file_is_named(tmp_path):
-    with pytest.raises(EarmarkError, match=r"gone\.csv: No such file"):
+    with pytest.raises(EarmarkError, match=r"gone\.csv: no such file"):
         read_table(tmp_path / "gone.csv", ["name"])
 
 

@@ -13,7 +13,7 @@ from earmark.errors import EarmarkError
 
 if TYPE_CHECKING:
     from earmark.evaluation import Benchmark, Predictions, Report
-    from earmark.evaluation.benchmark import Skip
+    from earmark.evaluation.choosing import Skip
 
 FOLDER_HELP = "holds labels.tsv with audio/ and quiet/, audio with Audacity's labels, or DESED"
 HEADINGS = {

@@ -66,7 +66,7 @@ class Bank:
         position = position.sub_((position / lengths).floor_().mul_(lengths)).clamp_(
             min=0
         )  # `%` is far slower
-        index = position.int().add_(self.starts[clips, None].int()).flatten()
+        index = position.long().add_(self.starts[clips, None]).flatten()
         before, after = (self.samples[lead:].index_select(0, index).view_as(position) for lead in (0, 1))
         return torch.lerp(before.float(), after.float(), position.frac())
 

@@ -34,9 +34,7 @@ class Sounds:
     backgrounds: tuple[str, ...] = ("synthetic:noise", "synthetic:hum")
     folds: tuple[int, ...] = ()  # or else all
     distractors: tuple[str, ...] = ()  # come and go like events, and must raise none
-    far_off: tuple[
-        str, ...
-    ] = ()  # classes that are background when faint and endless; or else any steady clip
+    far_off: tuple[str, ...] = ()  # classes that are background when faint and endless; or any steady clip
     weights: dict[str, float] = field(default_factory=dict)  # classes to draw more or less often than 1
     synthetic_clips: int = 100  # variants of each synthetic category
     noisy: bool = False  # the noise of a clip's room may be nearly as loud as its sound

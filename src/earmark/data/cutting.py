@@ -33,9 +33,8 @@ def _apart(events: Sequence[Event]) -> Iterator[Event]:
     """Those of the sorted events that overlap no other."""
     latest = 0.0
     for number, event in enumerate(events):
-        if event.onset >= latest and all(
-            event.offset <= after.onset for after in events[number + 1 : number + 2]
-        ):
+        following = events[number + 1 : number + 2]
+        if event.onset >= latest and all(event.offset <= after.onset for after in following):
             yield event
         latest = max(latest, event.offset)
 

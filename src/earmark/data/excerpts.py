@@ -15,7 +15,7 @@ from earmark.arrays import Floats
 from earmark.data.corpus import Sounds
 from earmark.data.labels import letters
 from earmark.data.layouts import Recording
-from earmark.data.mixing import Scenes, decibels
+from earmark.data.mixing import Scenes, amplitude
 from earmark.errors import EarmarkError, blame
 from earmark.files import replacing
 from earmark.metrics.spans import merge
@@ -83,7 +83,7 @@ class Excerpts:
             torch.from_numpy(array).to(self._device)
             for array in (*map(np.stack, zip(*cuts, strict=True)), kinds == "strong", kinds != "unlabelled")
         )
-        gain = decibels(samples.new_tensor(rng.uniform(-GAIN_DB, GAIN_DB, (count, 1))))
+        gain = amplitude(samples.new_tensor(rng.uniform(-GAIN_DB, GAIN_DB, (count, 1))))
         samples *= torch.minimum(gain, 1 / samples.abs().amax(1, keepdim=True))
         classes = (categories @ self._class_of_category).clamp(max=1)
         return Scenes(samples, samples, categories, classes, strong=strong, tagged=tagged)

@@ -101,7 +101,7 @@ class Mixer:
         seconds = start + self._time * speed
         samples = torch.fft.irfft(self._coloured(bank.read(clips, seconds)))[:, : len(self._time)]
         samples *= within(seconds)
-        samples *= decibels(self._uniform(count, -35, 3)) / (samples.abs().amax(1, keepdim=True) + 1e-9)
+        samples *= amplitude(self._uniform(count, -35, 3)) / (samples.abs().amax(1, keepdim=True) + 1e-9)
         seconds = start + self._label_time * speed
         category = torch.nn.functional.one_hot(bank.categories[clips], len(bank.class_of_category))
         active = bank.is_active(clips, seconds) & within(seconds)
@@ -133,7 +133,7 @@ class Mixer:
         depth = self._uniform(count, -1, 1) * self._variety.wobble * self._chance(count, 0.3) / pace
         wobbled = since + depth * torch.sin(pace * since)
         spectra = self._coloured(bank.read(clips, skipped + wobbled * speed) * gate)
-        spectra *= decibels(self._uniform(count, self._variety.faintest_db, LOUDEST_DB))
+        spectra *= amplitude(self._uniform(count, self._variety.faintest_db, LOUDEST_DB))
         mixed = spectra.new_zeros(scenes, spectra.shape[1])
         torch.view_as_real(mixed).index_add_(0, scene, torch.view_as_real(spectra))
 
@@ -146,7 +146,7 @@ class Mixer:
     def _background(self, count: int) -> tuple[Tensor, Tensor]:
         """Spectra of about unit power, and the level in dB at which each is recorded."""
         spectra = self._endless(self._bank.background_odds, count)
-        spectra += spectra.roll(1, 0) * decibels(self._uniform(count, -20, 0)) * self._chance(count, 0.3)
+        spectra += spectra.roll(1, 0) * amplitude(self._uniform(count, -20, 0)) * self._chance(count, 0.3)
         spectra *= torch.where(self._chance(count, 0.1), 0.01, 1)
         any_level = self._chance(count, 0.25)
         level = torch.where(any_level, self._uniform(count, -85, 0), self._uniform(count, -72, -32))
@@ -166,9 +166,9 @@ class Mixer:
 
     def _room(self, count: int) -> Tensor:
         """The direct sound and a decaying tail, from a dry close-up to the far side of a bare room."""
-        decay = decibels(-60 * self._echo_time / self._uniform(count, 0.1, 0.9))
+        decay = amplitude(-60 * self._echo_time / self._uniform(count, 0.1, 0.9))
         tail = torch.nn.functional.normalize(torch.randn_like(decay) * decay * (self._echo_time > 0.003))
-        wet = decibels(self._uniform(count, -22, 10)) * self._chance(count, 0.75)
+        wet = amplitude(self._uniform(count, -22, 10)) * self._chance(count, 0.75)
         dull = torch.rsqrt(1 + (self._hertz / self._uniform(count, 2000, 12000)) ** 2)
         response: Tensor = (1 + torch.fft.rfft(tail * wet, self._size) * dull) / torch.sqrt(1 + wet**2)
         return response
@@ -185,11 +185,11 @@ class Mixer:
     def _record(self, samples: Tensor, level: Tensor) -> Tensor:
         """Self-noise, gain and clipping. The background has about unit power on the way in."""
         count = len(samples)
-        hiss = decibels(self._uniform(count, -45, -8)) * self._chance(count, 0.6)
+        hiss = amplitude(self._uniform(count, -45, -8)) * self._chance(count, 0.6)
         samples = samples + hiss * torch.randn_like(samples)
-        overdrive = decibels(self._uniform(count, 0, 15) * self._chance(count, 0.2))
+        overdrive = amplitude(self._uniform(count, 0, 15) * self._chance(count, 0.2))
         loudest = overdrive / samples.abs().amax(1, keepdim=True)
-        return (samples * torch.minimum(decibels(level), loudest)).clamp(-1, 1)
+        return (samples * torch.minimum(amplitude(level), loudest)).clamp(-1, 1)
 
     def _coloured(self, samples: Tensor) -> Tensor:
         """Spectra under a random frequency response that keeps each one's energy."""
@@ -201,7 +201,7 @@ class Mixer:
 
     def _colour(self, count: int) -> Tensor:
         depth = self._variety.colour_db * self._uniform(count, 0, 1)
-        return decibels(depth * torch.randn(count, RIPPLES, device=self._device) @ self._ripples)
+        return amplitude(depth * torch.randn(count, RIPPLES, device=self._device) @ self._ripples)
 
     def _speed(self, count: int) -> Tensor:
         spread = self._uniform(count, -1, 1) + self._uniform(count, -1, 1)
@@ -220,6 +220,6 @@ def _quick_size(least: int) -> int:
     return size * 3 // 4 if size * 3 // 4 > least else size
 
 
-def decibels(level: Tensor) -> Tensor:
-    """As a factor on the amplitude."""
+def amplitude(level: Tensor) -> Tensor:
+    """The factor that a level in dB stands for."""
     return torch.exp(level * (math.log(10) / 20))

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from earmark.errors import EarmarkError
+from earmark.errors import EarmarkError, blame
 
 MAX_BYTES = 32 * 2**20
 HEADER_WITHIN = 50  # lines
@@ -110,14 +110,12 @@ def _is_surely_decimal(text: str) -> bool:
 
 
 def read_lines(path: Path) -> list[str]:
+    with blame(path), path.open("rb") as file:
+        data = file.read(MAX_BYTES + 1)
+    if len(data) > MAX_BYTES:
+        raise EarmarkError(f"{path}: larger than {MAX_BYTES // 2**20} MiB, the limit for a table")
     try:
-        with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
-        if len(data) > MAX_BYTES:
-            raise EarmarkError(f"{path}: larger than {MAX_BYTES // 2**20} MiB, the limit for a table")
         return io.StringIO(data.decode("utf-8-sig"), newline=None).readlines()
-    except OSError as error:
-        raise EarmarkError(f"{path}: {error.strerror}") from error
     except UnicodeDecodeError as error:
         raise EarmarkError(f"{path}: not UTF-8 text; save it as CSV or TSV in UTF-8") from error
 

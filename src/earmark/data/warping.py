@@ -11,11 +11,8 @@ OCTAVES = (1.2, 2.4)  # well beyond what the mixer does to a sound that keeps it
 
 def warp(clips: Sequence[Clip], sounds: Sounds, *, rate: int, seed: int) -> list[Clip]:
     classes = {category for group in sounds.classes.values() for category in group}
-    sources, rng, warped = (
-        [c.samples for c in clips if c.category in classes],
-        np.random.default_rng(seed),
-        [],
-    )
+    sources = [clip.samples for clip in clips if clip.category in classes]
+    rng, warped = np.random.default_rng(seed), []
     for _ in range(sounds.synthetic_clips if WARPED in sounds.categories else 0):
         samples = sources[rng.integers(len(sources))]
         samples = samples[:: rng.choice([1, -1])]

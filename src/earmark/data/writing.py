@@ -12,18 +12,17 @@ import numpy as np
 from earmark.arrays import Floats
 from earmark.data.labels import STRONG
 from earmark.data.tables import NUMBER
-from earmark.errors import EarmarkError, blame
+from earmark.errors import EarmarkError
 from earmark.events import Event
-from earmark.files import filling
+from earmark.files import filling, holds_files
 
 FORMULA_MARKS = ("=", "+", "@", "-")
 
 
 def new_folder(folder: Path) -> AbstractContextManager[Path]:
     """Gives a hidden draft to fill, which takes the folder's name only when it is whole."""
-    with blame(folder):
-        if folder.exists() and any(not entry.name.startswith(".") for entry in folder.iterdir()):
-            raise EarmarkError(f"{folder}: holds files already; name a new folder")
+    if holds_files(folder):
+        raise EarmarkError(f"{folder}: holds files already; name a new folder")
     return filling(folder)
 
 

@@ -12,8 +12,6 @@ from earmark.evaluation.scoring import Predictions, Report, score, score_clips
 from earmark.events import Event
 from earmark.workers import on_each
 
-__all__ = ["Benchmark", "Skip", "by_name", "leave_out"]
-
 Result = TypeVar("Result")
 
 
@@ -41,7 +39,7 @@ class Benchmark:
         first, folder = recordings[0], path if path.is_dir() else path.parent
         benchmark = cls({}, {}, [], timed=first.events is not None, fold=first.fold, folder=folder)
         for recording in recordings:
-            if recording.events == () and not recording.table:
+            if recording.is_quiet:
                 benchmark.quiet.append(recording.path)
             else:
                 untimed = (Event(0, 0, tag) for tag in recording.tags or ())

@@ -14,7 +14,8 @@ from earmark.data.labels import read_labels, spelt_as
 from earmark.data.layouts.folders import folded
 from earmark.data.tables import find_tables, read_table
 from earmark.errors import EarmarkError
-from earmark.evaluation.benchmark import Benchmark, Skip, by_name, leave_out
+from earmark.evaluation.benchmark import Benchmark, by_name
+from earmark.evaluation.choosing import Skip, leave_out
 from earmark.evaluation.saving import audio_id, by_id
 from earmark.evaluation.scoring import Predictions
 from earmark.events import Event, Seconds

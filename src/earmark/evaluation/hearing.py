@@ -10,7 +10,8 @@ import numpy as np
 from earmark.arrays import Floats
 from earmark.bundle import Model
 from earmark.detector.stream import Detector, ScoredWindow
-from earmark.evaluation.benchmark import Benchmark, Skip, by_name
+from earmark.evaluation.benchmark import Benchmark, by_name
+from earmark.evaluation.choosing import Skip
 from earmark.evaluation.scoring import Predictions, Report
 from earmark.events import Event
 from earmark.metrics import Tracks

@@ -56,10 +56,8 @@ class Firmware:
         key: SensorKey | None = None,
         notification_bytes: int = MAX_PACKET_BYTES,
     ) -> Run:
-        key, boot = (
-            key or SensorKey(0, "", secrets.token_bytes(KEY_BYTES)),
-            secrets.token_bytes(FIELDS["boot"]),
-        )
+        key = key or SensorKey(0, "", secrets.token_bytes(KEY_BYTES))
+        boot = secrets.token_bytes(FIELDS["boot"])
         count, fragments = 0, []
         with blame(path, Crash), running(self.image) as machine:
             machine.write(SETTINGS.pack(key.key, boot, key.sensor, notification_bytes, every_window))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from earmark import __version__
 from earmark.bundle import Model
 from earmark.errors import EarmarkError, blame, printable
-from earmark.files import create, filling
+from earmark.files import create, filling, holds_files
 from earmark.firmware.tables import coefficient_type, model_files, tables
 from earmark.firmware.vendor import vendor_files
 
@@ -54,13 +54,8 @@ def library_files(model: Model, *, chip: Memory) -> dict[str, bytes]:
 
 def export(model: Model, folder: Path, *, chip: Memory) -> None:
     """Writes into a new or empty folder, or over an earlier export."""
-    with blame(folder):
-        if (
-            folder.exists()
-            and any(not entry.name.startswith(".") for entry in folder.iterdir())
-            and not _is_export(folder)
-        ):
-            raise EarmarkError(f"{folder}: holds other files; name a new folder")
+    if holds_files(folder) and not _is_export(folder):
+        raise EarmarkError(f"{folder}: holds other files; name a new folder")
     write_files(folder, library_files(model, chip=chip))
 
 

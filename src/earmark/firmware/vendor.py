@@ -1,13 +1,14 @@
 """The few files of CMSIS-DSP and Monocypher that the core needs, from source packages pinned by hash."""
 
 import hashlib
-import os
 import subprocess
 import sys
 import tarfile
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
+
+from platformdirs import user_cache_path
 
 from earmark.errors import EarmarkError, blame
 from earmark.files import replacing
@@ -64,7 +65,7 @@ def vendor_files() -> dict[str, bytes]:
 
 
 def cache_folder() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "earmark"
+    return user_cache_path("earmark", appauthor=False)
 
 
 def _members(package: Package) -> dict[str, bytes]:

@@ -9,6 +9,7 @@ VERSION = 1
 # In bytes, little-endian, after the byte for version and kind. `boot` and `sequence` are the nonce.
 FIELDS = {"sensor": 2, "half": 4, "boot": 8, "sequence": 4, "uptime_ms": 5, "heard_ms": 2, "battery": 1}
 HEADER_BYTES = 1 + sum(FIELDS.values())
+MILLIVOLTS_PER_STEP = 25  # of `battery`
 
 
 class Kind(IntEnum):

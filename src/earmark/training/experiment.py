@@ -13,7 +13,7 @@ from tqdm import tqdm
 from earmark import audio
 from earmark.errors import EarmarkError, blame
 from earmark.evaluation import Benchmark, Predictions
-from earmark.evaluation.benchmark import Skip, leave_out
+from earmark.evaluation.choosing import Skip, leave_out
 from earmark.files import replacing
 from earmark.settings import parse, wrong_format
 from earmark.training.checkpoint import detached

@@ -29,8 +29,7 @@ def held_back(plan: Plan) -> HeldBack:
     benchmark, asked = Benchmark({}, {}, []), {}
     for recording in plan.held:
         name, tags = str(recording.path), recording.tags or ()
-        in_quiet = recording.events == () and not recording.table
-        if in_quiet or (recording.events is None and {*tags} & {*sounds.backgrounds}):
+        if recording.is_quiet or (recording.events is None and {*tags} & {*sounds.backgrounds}):
             benchmark.quiet.append(recording.path)
             continue
         labelled = recording.events if recording.events is not None else [Event(0, math.inf, t) for t in tags]

@@ -44,6 +44,11 @@ class Recording:
         if self.events is not None:
             object.__setattr__(self, "tags", tuple(sorted({event.label for event in self.events})))
 
+    @property
+    def is_quiet(self) -> bool:
+        """A background, to count false events in. No table lists it."""
+        return self.events == () and not self.table
+
     def relabelled(self, names: Mapping[str, str]) -> "Recording":
         """A label that `names` leaves out stays as it is."""
         if names.keys().isdisjoint(self.tags or ()):

@@ -1,11 +1,11 @@
 """Which files were cut from one recording, where no table says so."""
 
-import hashlib
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from hashlib import file_digest, sha256
 from itertools import chain
 
 from earmark.data.labels import letters
@@ -78,9 +78,7 @@ def _copies(recordings: Sequence[Recording]) -> list[list[Recording]]:
             with suppress(OSError):  # whoever reads its sound reports it
                 if path.is_file() and (size := path.stat().st_size):
                     with path.open("rb") as file:
-                        digest = (
-                            hashlib.file_digest(file, "sha256") if whole else hashlib.sha256(file.read(2**14))
-                        )
+                        digest = file_digest(file, "sha256") if whole else sha256(file.read(2**14))
                     alike[size, digest.digest()].append(recording)
         groups = [group for group in alike.values() if len(group) > 1]
     return groups

@@ -13,6 +13,7 @@ from earmark.data.public.downloads import Download, members
 from earmark.data.tables import read_table
 from earmark.data.writing import new_folder, write_audio, write_table
 from earmark.errors import EarmarkError, blame
+from earmark.files import holds_files
 
 ESC50 = Commit("https://github.com/karolpiczak/ESC-50.git", "33c8ce9eb2cf0b1c2f8bcf322eb349b6be34dbb6")
 KITCHEN20 = "https://github.com/marc-moreaux/kitchen20.git"
@@ -38,7 +39,7 @@ SPEECH_SECONDS, SPEECH_RATE = 8, 16000
 
 def get(name: str, out: Path) -> bool:
     """Makes `out/name`, unless it is there. Until it is whole, a hidden folder keeps what has come."""
-    if (out / name).is_dir() and any((out / name).glob("[!.]*")):
+    if holds_files(out / name):
         return False
     with blame(work := out / f".{name}.download"):
         work.mkdir(parents=True, exist_ok=True)

@@ -4,12 +4,13 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from earmark.errors import blame
+from earmark.sensor.packet import MILLIVOLTS_PER_STEP
 from earmark.sensor.policy import Listening
 from earmark.settings import parse, read_toml, require
 
 FORMAT = 1
 MAY_BE_ZERO = ("standby_ua", "link_uc", "wake_ms", "restart_mj", "restart_seconds", "leakage_ua", "low_volts")
-VOLTS_PER_STEP = 0.025  # of a packet's battery reading
+VOLTS_PER_STEP = MILLIVOLTS_PER_STEP / 1000
 
 Millijoules = float
 Milliwatts = float

@@ -2,8 +2,7 @@
 
 import json
 import tempfile
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 from earmark.bundle import Model
@@ -24,7 +23,7 @@ class Workload:
 
 
 def workload_of(model: Model) -> Workload:
-    counts = json.loads(COUNTED.read_text()).get(_shape(model))
+    counts = json.loads(COUNTED.read_text()).get(shape_of(model))
     return Workload(**counts) if counts else measure(model)
 
 
@@ -39,10 +38,5 @@ def measure(model: Model) -> Workload:
     return Workload(round(listening / run.windows), round(sending / sent))
 
 
-def recount(models: Iterable[Model]) -> None:
-    counts = {_shape(model): asdict(measure(model)) for model in models}
-    COUNTED.write_text(json.dumps(counts, indent=1) + "\n")
-
-
-def _shape(model: Model) -> str:
+def shape_of(model: Model) -> str:
     return " ".join(f"{name}={getattr(model.manifest.sensor, name)}" for name in SHAPING)

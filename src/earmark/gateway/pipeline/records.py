@@ -9,8 +9,7 @@ from earmark.gateway.pipeline.batch import Boot, Sounds, Values
 from earmark.gateway.store.database import upsert
 from earmark.gateway.store.schema import originals, packets, refusals, sensors
 from earmark.link.wire import Reason, Receipt, Status
-
-MILLIVOLTS_PER_STEP = 25
+from earmark.sensor.packet import MILLIVOLTS_PER_STEP
 
 _INSERT = packets.insert()
 _RESCORE, _BLUR = (packets.update().where(packets.c.id == sa.bindparam("row")) for _ in range(2))
