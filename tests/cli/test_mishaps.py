@@ -24,6 +24,23 @@ def stall(*_):
 Sensor.push = stall
 sys.exit(cli.main())
 """
+DESTRUCTING = """
+import signal, sys, time
+from earmark import cli
+from earmark.sensor.stream import Sensor
+
+class Unlucky:
+    def __del__(self):
+        signal.raise_signal({})
+
+def stall(*_):
+    Unlucky()
+    for _ in range(6000):
+        time.sleep(0.01)
+
+Sensor.push = stall
+sys.exit(cli.main())
+"""
 
 
 def contents(folder):
@@ -69,6 +86,16 @@ def test_a_signal_leaves_no_draft(alarm_wav, tmp_path, stop):
         process.send_signal(stop)
         assert (process.communicate(timeout=120)[1], process.returncode) == (b"", 128 + stop)
     assert list(contents(tmp_path)) == [alarm_wav]
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_that_lands_in_a_destructor_is_not_lost(alarm_wav, tmp_path, stop):
+    done = subprocess.run(
+        [sys.executable, "-c", DESTRUCTING.format(stop.value), "encode", alarm_wav, "--out", tmp_path],
+        capture_output=True,
+        preexec_fn=lambda: signal.signal(stop, signal.SIG_DFL),
+    )
+    assert (done.stderr, done.returncode, list(contents(tmp_path))) == (b"", 128 + stop, [alarm_wav])
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["detect", "alarm.wav"]])

@@ -83,7 +83,20 @@ def _ending_in_order() -> Iterator[None]:
                 with suppress(ValueError):  # not the main thread
                     signal.signal(number, lambda number, _: sys.exit(128 + number))
                     restore.callback(signal.signal, number, signal.SIG_DFL)
+        restore.callback(setattr, sys, "unraisablehook", sys.unraisablehook)
+        sys.unraisablehook = _signal_again
         yield
+
+
+def _signal_again(lost: "sys.UnraisableHookArgs") -> None:
+    """Python drops an exception that a signal raises in a destructor, a fork's hook or a C callback."""
+    if lost.exc_type in (KeyboardInterrupt, SystemExit):
+        from threading import Timer
+
+        number = signal.SIGTERM if lost.exc_type is SystemExit else signal.SIGINT
+        Timer(0.05, signal.raise_signal, [number]).start()
+    else:
+        sys.__unraisablehook__(lost)
 
 
 def _flush_or_drop() -> None:
