@@ -8,6 +8,7 @@ import torch
 from earmark.errors import EarmarkError
 from earmark.settings import OVERHEAD_BYTES
 from earmark.training import distortion
+from earmark.training.guessing import guess_times
 from earmark.training.loop import fit
 from earmark.training.objective import Batch, Objective
 from earmark.training.parts import COMPRESSORS, DETECTORS
@@ -107,6 +108,17 @@ def test_weak_training_never_reads_a_time(recipe):
 
     assert loss(batch, weak_only=True) == loss(moved, weak_only=True) > 0
     assert loss(batch) != loss(moved)
+
+
+def test_guessed_times_lie_on_what_stands_out_and_go_to_the_likelier_tag():
+    frames = torch.full((1, 64, 64), 90.0)
+    frames[0, 8:16, 40:48] += 50
+    frames[0, 40:56, :16] += 40
+    scores, tags = torch.full((1, 8, 3), 0.001), torch.tensor([[[1.0, 1, 0]]])
+    scores[0, 1, 0] = scores[0, 5:, 1] = 0.1
+    scores[0, :, 2] = 0.9  # which the tags rule out
+    guessed = guess_times(frames, scores, tags)[0].T.round().tolist()
+    assert guessed == [[0, 1, 0, 0, 0, 0, 0, 0], [0, 0, 0, 0, 0, 1, 1, 0], [0] * 8]
 
 
 @pytest.mark.parametrize("term", ["barlow", "consistency"])

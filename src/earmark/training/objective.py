@@ -10,12 +10,11 @@ from earmark.data.mixing import Scenes
 from earmark.nets.interface import Received
 from earmark.training import distortion
 from earmark.training.barlow import Projector, barlow_twins
+from earmark.training.guessing import guess_presence, guess_times
 from earmark.training.losses import AttentionPooling, presence_loss, weighted_cross_entropy
 from earmark.training.mean_teacher import MeanTeacher
 from earmark.training.system import RARE, System
 from earmark.training.teacher import Imitation, Opinion
-
-DOUBT = 0.05  # a scene's best score must be well above this to mark a sound
 
 
 class Batch(NamedTuple):
@@ -42,6 +41,8 @@ class Objective(nn.Module):
         nn.init.constant_(self.categories.bias, RARE)
         self.class_pooling = AttentionPooling(width, len(recipe.sounds.classes))
         self.category_pooling = AttentionPooling(width, len(recipe.sounds.categories))
+        belongs = torch.tensor(recipe.sounds.class_of_category).float()
+        self.class_of_category = nn.Buffer(belongs, persistent=False)
         self.imitation = Imitation(width)
         self.projector = Projector(width) if recipe.loss.barlow else None
         self.mean_teacher = MeanTeacher(system) if recipe.loss.consistency else None
@@ -88,53 +89,52 @@ class Objective(nn.Module):
     def _supervised(
         self, batch: Batch, received: Received, steps: Tensor, summary: Tensor | None, logits: Tensor
     ) -> dict[str, Tensor]:
-        weights, scenes, (packets, length, _) = self.system.recipe.loss, len(batch.frames), steps.shape
-        masked = weights.selected_only and received.kept is not None
-        heard = _resample(received.kept, length) if masked else steps.new_ones(packets, length)  # type: ignore[arg-type]
-        strong = batch.strong.repeat_interleave(packets // scenes)
+        """From here on, a scene's packets are joined end to end."""
+        weights, scenes, length = self.system.recipe.loss, len(batch.frames), steps.shape[1]
+        sent = torch.ones_like(received.selected) if received.kept is None else received.kept
+        heard = _resample(sent if weights.selected_only else torch.ones_like(sent), length).view(scenes, -1)
+        steps, logits = (each.reshape(scenes, -1, each.shape[2]) for each in (steps, logits))
+        strong, weak = batch.strong[:, None], (batch.tagged & ~batch.strong)[:, None]
+        naming = self.categories(steps) if weights.categories else logits @ self.class_of_category.T
+        scores = naming.detach().sigmoid() * heard[..., None]
+        guessed = guess_times(batch.frames, scores, batch.categories.amax(1, keepdim=True))
 
-        def by_packet(labels: Tensor) -> Tensor:
-            return labels.reshape(packets, -1, labels.shape[2])
+        def timed(guess: Tensor, labels: Tensor, stand_in: Tensor) -> Tensor:
+            truth = functional.adaptive_avg_pool1d(labels.mT, steps.shape[1]).mT
+            known, supposed = (
+                weighted_cross_entropy(guess, target, heard * kind, positive=weights.positive)
+                for target, kind in ((truth, strong), (stand_in, weak))
+            )
+            return known + weights.guessed_times * supposed
 
-        def entropy(guess: Tensor, labels: Tensor) -> Tensor:
-            truth = functional.adaptive_avg_pool1d(by_packet(labels).mT, length).mT
-            return weighted_cross_entropy(guess, truth, heard * strong[:, None], positive=weights.positive)
-
-        def weak_entropy(guess: Tensor, head: nn.Module, pooling: nn.Module, labels: Tensor) -> Tensor:
+        def tagged(guess: Tensor, labels: Tensor, head: nn.Module, pooling: nn.Module) -> Tensor:
             """Pooling teaches the steps where a sound is, which a tag token alone would not."""
-            tags = [pooling(*(t.reshape(scenes, -1, *t.shape[2:]) for t in (steps, guess, heard)))]
+            tags = [pooling(steps, guess, heard)]
             if summary is not None:
                 tags.append(head(summary).view(scenes, -1, guess.shape[2]).amax(1))
-            weak = (batch.tagged & ~batch.strong).expand(len(tags), -1)
-            return weighted_cross_entropy(torch.stack(tags), labels.amax(1), weak, positive=weights.positive)
+            counted = weak.T.expand(len(tags), -1)
+            loss = weighted_cross_entropy(
+                torch.stack(tags), labels.amax(1), counted, positive=weights.positive
+            )
+            return weights.tags * loss
 
         terms = {
-            "classes": entropy(logits, batch.classes),
-            "tags": weights.tags * weak_entropy(logits, self.system.head, self.class_pooling, batch.classes),
+            "classes": timed(logits, batch.classes, (guessed @ self.class_of_category).clamp(max=1)),
+            "tags": tagged(logits, batch.classes, self.system.head, self.class_pooling),
         }
         if weights.categories:
-            guess = self.categories(steps)
             terms["categories"] = weights.categories * (
-                entropy(guess, batch.categories)
-                + weights.tags * weak_entropy(guess, self.categories, self.category_pooling, batch.categories)
+                timed(naming, batch.categories, guessed)
+                + tagged(naming, batch.categories, self.categories, self.category_pooling)
             )
         if received.attention is not None:
-            present = _resample(by_packet(batch.categories).amax(-1), received.attention.shape[1])
-            terms["presence"] = weights.presence * presence_loss(received.attention, present, strong[:, None])
-            terms["guessed"] = weights.guessed * _guessed_presence(
-                batch, received, received.attention, logits
-            )
+            attention, sent = received.attention.view(scenes, -1), sent.view(scenes, -1)
+            present = _resample(batch.categories.amax(-1), sent.shape[1])
+            best = (logits.detach().sigmoid() * batch.classes.amax(1, keepdim=True)).amax(-1)
+            supposed = guess_presence(_resample(best, sent.shape[1]) * sent)
+            terms["presence"] = weights.presence * presence_loss(attention, present, strong)
+            terms["guessed"] = weights.guessed * presence_loss(attention, supposed, sent * weak)
         return terms
-
-
-def _guessed_presence(batch: Batch, received: Received, attention: Tensor, logits: Tensor) -> Tensor:
-    """Weak labels have no times, so the detector says where among the sent blocks their classes sound."""
-    scenes, sent = len(batch.frames), torch.ones_like(attention) if received.kept is None else received.kept
-    scores = logits.detach().sigmoid().view(scenes, -1, logits.shape[2]) * batch.classes.amax(1, keepdim=True)
-    guess = (_resample(scores.amax(-1).view(len(sent), -1), sent.shape[1]) * sent).view(scenes, -1)
-    present = guess / (guess.amax(1, keepdim=True) + DOUBT)
-    weak = (batch.tagged & ~batch.strong)[:, None]
-    return presence_loss(attention.view(scenes, -1), present, sent.view(scenes, -1) * weak)
 
 
 def _mixed_up(batch: Batch, share: float) -> Batch:

@@ -63,6 +63,7 @@ class LossWeights:
     categories: float = 1.0  # naming every category, distractors too, makes richer embeddings
     teacher: float = 0.2
     tags: float = 0.5  # on scenes that have weak labels alone
+    guessed_times: float = 1.0  # the first term on those scenes, with times guessed from the sound
     barlow: float = 0.0
     consistency: float = 0.0  # with a mean teacher
     mismatch: float = 0.1  # DeepCOD's and BottleFit's own loss
