@@ -5,6 +5,7 @@ import soundfile
 
 from earmark.cli import main
 from earmark.data import demo
+from earmark.data.writing import write_audio
 
 
 @pytest.fixture(scope="module")
@@ -58,3 +59,13 @@ def test_a_mistake_gets_one_line(capsys, arguments, cause):
     assert main(["energy", *arguments]) == 1
     (line,) = capsys.readouterr().err.splitlines()
     assert cause in line
+
+
+def test_a_folder_without_labels_is_heard_end_to_end(alarm, tmp_path, capsys):
+    write_audio(tmp_path / "whole.wav", alarm, 16000)
+    for number, part in enumerate([alarm[:64000], alarm[64000:]]):
+        write_audio(tmp_path / f"room/{number}.wav", part, 16000)
+    for name in ("whole.wav", "room"):
+        assert main(["energy", str(tmp_path / name), "--json"]) == 0
+    whole, parts = map(json.loads, capsys.readouterr().out.splitlines())
+    assert whole == parts and whole["events"]

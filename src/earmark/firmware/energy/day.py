@@ -9,6 +9,8 @@ import numpy as np
 from earmark import audio
 from earmark.bundle import Model
 from earmark.data import synthetic
+from earmark.data.layouts import read_corpus
+from earmark.data.layouts.folders import audio_in
 from earmark.evaluation import Benchmark
 from earmark.events import Event, Seconds
 from earmark.progress import followed
@@ -20,6 +22,7 @@ BUSY = np.array([0.1] * 7 + [2] * 2 + [1] * 8 + [2] * 5 + [1, 0.1])  # the odds 
 BOUT_SCENES = 6  # on average
 PAUSE: Seconds = 20  # between the scenes of a bout, on average
 SHORTEST_PAUSE: Seconds = 5
+TIMED_LAYOUTS = ("soundscapes", "desed", "audacity")
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,10 +31,6 @@ class Scene:
     seconds: Seconds
     events: Sequence[Event] = ()
     start: Seconds = 0
-
-    @classmethod
-    def read(cls, path: Path, rate: int, events: Sequence[Event] = ()) -> "Scene":
-        return cls(path, sum(map(len, audio.read_blocks(path, rate))) / rate, events)
 
     def blocks(self, rate: int) -> Iterable[audio.Samples]:
         return audio.read_blocks(self.source, rate) if isinstance(self.source, Path) else [self.source]
@@ -59,21 +58,29 @@ class Day:
 
 
 def load_day(path: Path | None, model: Model) -> Day:
-    """A folder's scenes are spread over a day. A recording is heard as it is, in constant light."""
+    """Labelled scenes are spread over a day. Other recordings are heard end to end, in constant light."""
     rate = model.manifest.sensor.rate
     if path is None:
         return simulated_day(synthesised_scenes(rate))
-    if path.is_dir():
+    if path.is_dir() and read_corpus(path).layout in TIMED_LAYOUTS:
         return simulated_day(labelled_scenes(Benchmark.read(path), model))
-    scene = Scene.read(path, rate)
-    return Day([scene], scene.seconds, has_night=False)
+    scenes, seconds = [], 0.0
+    for scene in _read([(file, ()) for file in audio_in(path) or [path]], rate):
+        scenes.append(replace(scene, start=seconds))
+        seconds += scene.seconds
+    return Day(scenes, seconds, has_night=False)
 
 
 def labelled_scenes(benchmark: Benchmark, model: Model) -> list[Scene]:
     truth, rate = benchmark.truth_for(model.labels), model.manifest.sensor.rate
-    count = len(benchmark.everything)
-    files = followed(enumerate(benchmark.everything.items()), "reading", lambda file: file[0] / count)
-    return [Scene.read(path, rate, truth.get(name, ())) for _, (name, path) in files]
+    return _read([(path, truth.get(name, ())) for name, path in benchmark.everything.items()], rate)
+
+
+def _read(files: Sequence[tuple[Path, Sequence[Event]]], rate: int) -> list[Scene]:
+    return [
+        Scene(path, sum(map(len, audio.read_blocks(path, rate))) / rate, events)
+        for _, (path, events) in followed(enumerate(files), "reading", lambda file: file[0] / len(files))
+    ]
 
 
 def synthesised_scenes(rate: int) -> list[Scene]:
