@@ -1,8 +1,9 @@
 """Typed settings: those of a model's sensor half, and how any are read from JSON or TOML."""
 
+import math
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import MISSING, dataclass, is_dataclass
 from dataclasses import fields as dataclass_fields
 from pathlib import Path
@@ -66,6 +67,15 @@ def require(condition: bool, message: str) -> None:
 def check_label(label: str) -> None:
     """Labels go into tables and terminals as they are, so none may look like a formula or hold a control."""
     require(label[:1].isalnum() and label.isprintable(), f"label {label!r} must start with a letter or digit")
+
+
+def check_numbers(tables: Iterable[object], at_most_one: Collection[str]) -> None:
+    """Of a recipe, in which no number is negative or infinite."""
+    for table in tables:
+        for name, value in vars(table).items():
+            if isinstance(value, int | float):
+                require(0 <= value < math.inf, f"{name} must be 0 or more, not {value}")
+                require(name not in at_most_one or value <= 1, f"{name} must be from 0 to 1, not {value}")
 
 
 def wrong_format(found: object, what: str) -> ValueError:

@@ -1,6 +1,5 @@
 """Everything that decides what training makes, read from one TOML file."""
 
-import math
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -9,7 +8,7 @@ from earmark.data.corpus import Sounds
 from earmark.data.mixing import Variety
 from earmark.errors import blame
 from earmark.features import filterbank
-from earmark.settings import SensorSettings, parse, read_toml, require
+from earmark.settings import SensorSettings, check_numbers, parse, read_toml, require
 
 SHIPPED = Path(__file__).parents[1] / "recipes"
 AT_MOST_ONE = ("alone", "blend", "dropout", "far_off", "held_back", "learning_rate", "lost_packets", "mixup")
@@ -96,11 +95,7 @@ class Recipe:
 
     def __post_init__(self) -> None:
         require(self.scenes > 0, "scenes must be positive")
-        for table in (self, self.network, self.variety, self.distortion, self.loss):
-            for name, value in vars(table).items():
-                if isinstance(value, int | float):
-                    require(0 <= value < math.inf, f"{name} must be 0 or more, not {value}")
-                    require(name not in AT_MOST_ONE or value <= 1, f"{name} must be from 0 to 1, not {value}")
+        check_numbers([self, self.network, self.variety, self.distortion, self.loss], AT_MOST_ONE)
         require(self.seed < 2**32, f"seed must be below {2**32}")
         require(self.scenes * self.variety.sources >= 1, "scenes times sources must be 1 or more")
         filterbank(self.sensor)  # refuses empty bands
