@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 Array = Any  # a NumPy array or a torch tensor, whichever the backend makes
 Floats = NDArray[np.float32]
+Flags = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
-from earmark.adaptation import Adaptation
+from earmark.adaptation import Adaptation, affine
 from earmark.archive import Member, ModelFiles
 from earmark.arrays import Floats
 from earmark.files import replacing
@@ -48,6 +48,7 @@ class Model:
     trainable: bytes = field(repr=False)  # safetensors of the torch modules
     memory: bytes = field(default=b"", repr=False)  # labelled packets like those that it was trained on
     whitening: Floats | None = field(default=None, repr=False)  # (width + 1, width), of its embeddings
+    prototypes: Floats | None = field(default=None, repr=False)  # like the head, for taught classes
     adaptation: Adaptation | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
@@ -56,9 +57,20 @@ class Model:
         if self.whitening is not None:
             fits = self.whitening.shape == (len(self.head), len(self.head) - 1)
             require(fits and bool(np.isfinite(self.whitening).all()), "the whitening is damaged")
+        if self.prototypes is not None:
+            fits = self.prototypes.shape == self.head.shape and self.whitening is not None
+            require(fits and bool(np.isfinite(self.prototypes).all()), "the taught classes are damaged")
         self.learned.require_fit(
             bands=self.manifest.sensor.bands, width=len(self.head) - 1, classes=len(self.labels)
         )
+
+    def logits(self, embeddings: Floats) -> Floats:
+        """Before any adaptation. A taught class goes by the angle to its prototype, once whitened."""
+        logits = affine(embeddings, self.head)
+        if self.prototypes is None or self.whitening is None:
+            return logits
+        lengths = np.linalg.norm(affine(embeddings, self.whitening), axis=-1, keepdims=True)
+        return np.asarray(logits + affine(embeddings, self.prototypes) / (lengths + 1e-9))
 
     @cached_property
     def learned(self) -> Adaptation:
@@ -99,7 +111,11 @@ class Model:
     @cached_property
     def gateway_half_id(self) -> int:
         thresholds = json.dumps(self.manifest.thresholds).encode()
-        return _digest(self.trunk, self.context, self.head.tobytes(), thresholds, self._adaptation_bytes())
+        head = b"".join(weights.tobytes() for weights in self._head().values())
+        return _digest(self.trunk, self.context, head, thresholds, self._adaptation_bytes())
+
+    def _head(self) -> dict[str, Floats]:
+        return {"head": self.head} | ({} if self.prototypes is None else {"prototypes": self.prototypes})
 
     def _adaptation_bytes(self) -> bytes:
         return _tensors(vars(self.adaptation)) if self.adaptation else b""
@@ -113,7 +129,7 @@ class Model:
             "selector.safetensors": safetensors.numpy.save(
                 {k: v.astype("i1") for k, v in self.selector.items()}
             ),
-            "head.safetensors": _tensors({"head": self.head}),
+            "head.safetensors": _tensors(self._head()),
             "trunk.onnx": self.trunk,
             "context.onnx": self.context,
             "trainable.safetensors": self.trainable,
@@ -127,17 +143,18 @@ class Model:
 
 
 def _build(fields: dict[str, Any], member: Member) -> Model:
-    selector = safetensors.numpy.load(member("selector.safetensors"))
+    selector, head = (safetensors.numpy.load(member(f"{name}.safetensors")) for name in ("selector", "head"))
     whitening, adaptation = member("whitening.safetensors"), member("adaptation.safetensors")
     return Model(
         parse(Manifest, fields),
         {name: weights.astype(np.float32) for name, weights in selector.items()},
-        safetensors.numpy.load(member("head.safetensors"))["head"],
+        head["head"],
         member("trunk.onnx"),
         member("context.onnx"),
         member("trainable.safetensors"),
         member("memory.safetensors"),
         safetensors.numpy.load(whitening)["whitening"] if whitening else None,
+        head.get("prototypes"),
         Adaptation(**safetensors.numpy.load(adaptation)) if adaptation else None,
     )
 

@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
 from earmark.errors import printable
@@ -31,3 +31,8 @@ def followed(items: Iterable[Item], title: str, share: Callable[[Item], float]) 
     finally:
         if shown != began:
             show("")
+
+
+def counted(items: Sequence[Item], title: str) -> Iterator[Item]:
+    """As `followed`, where each item is an equal share."""
+    return (item for _, item in followed(enumerate(items), title, lambda pair: pair[0] / len(items)))

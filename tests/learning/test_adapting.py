@@ -6,7 +6,7 @@ from parts import homes, sounds
 
 import earmark
 from earmark.cli import main
-from earmark.detector.networks import networks_of
+from earmark.detector.networks import Networks, networks_of
 from earmark.learning.adapting import adapt
 from earmark.learning.checks import check
 from earmark.learning.files import increments
@@ -32,8 +32,8 @@ def test_a_home_is_learned_without_labels(small, adapted):
 def test_the_equaliser_undoes_this_microphone_and_leaves_others_alone(small, adapted):
     (equaliser,) = adapted.learned.equalisers
     assert np.corrcoef(equaliser, homes.TINNY_DB)[0, 1] < -0.9
-    assert adapted.learned.shares(Windows.of(homes.home(100, 150)[0], small).levels(small)).mean() > 0.8
-    assert adapted.learned.shares(recall(small).windows.levels(small)).mean() < 0.15
+    assert adapted.learned.shares(Windows.of(homes.home(100, 150)[0], small).levels()).mean() > 0.8
+    assert adapted.learned.shares(recall(small).windows.levels()).mean() < 0.15
 
 
 def test_a_later_increment_keeps_rare_and_taught_sounds(adapted, alarm):
@@ -62,6 +62,29 @@ def test_corrections_change_the_classifier_and_the_threshold(adapted):
     assert corrected.manifest.thresholds["alarm"] > adapted.manifest.thresholds["alarm"]
     assert corrected.unadapted.manifest.thresholds == adapted.manifest.thresholds
     assert "agrees less" in str(check(corrected, adapted, (), denied))
+
+
+def test_true_corrections_stay_as_quiet_as_the_check_demands(small):
+    streams = homes.home(0, 100)[0]
+    confirmed = homes.judged(small, streams[:20], lambda label: label)
+    assert "more false events" in str(check(small, adapt(small, (), confirmed), streams, confirmed))
+    assert check(small, adapt(small, (), confirmed, checked_on=streams), streams, confirmed).passed
+
+
+def test_a_check_embeds_nothing_that_its_increment_has(adapted, monkeypatch):
+    streams = homes.home(250, 40)[0]
+    candidate = adapt(adapted, streams)
+    monkeypatch.delattr(Networks, "features")
+    assert check(adapted, candidate, streams).scores
+
+
+def test_the_judging_scenes_are_heard_through_the_equaliser(adapted):
+    signatures = adapted.learned.signatures.copy()
+    signatures[-1] += 8  # so that more of them look like the home's
+    model = replace(adapted, adaptation=replace(adapted.learned, signatures=signatures))
+    known, scores = recall(model, judging=True), networks_of(model).scores
+    whole, quick = scores(known.memory.windows(model).embeddings(model)), scores(known.equalised(model))
+    assert abs(whole - quick).max() < 0.15 < 0.3 < abs(whole - scores(known.embeddings)).max()
 
 
 def test_labels_that_are_all_wrong_are_not_followed(adapted):

@@ -52,6 +52,15 @@ def test_what_was_learned_is_saved_and_damage_is_refused(adapted, tmp_path):
             replace(adapted, adaptation=replace(adapted.learned, **damage))
 
 
+def test_prototypes_are_saved_and_damage_is_refused(taught, tmp_path):
+    taught.save(tmp_path / "a.model")
+    assert earmark.load_model(tmp_path / "a.model").gateway_half_id == taught.gateway_half_id
+    assert replace(taught, prototypes=-taught.prototypes).gateway_half_id != taught.gateway_half_id
+    for damage in (taught.prototypes[1:], taught.prototypes * np.nan):
+        with pytest.raises(ValueError, match="taught classes are damaged"):
+            replace(taught, prototypes=damage)
+
+
 def test_networks_that_do_not_fit_the_manifest_are_refused(small):
     with pytest.raises(earmark.EarmarkError, match="do not fit its manifest"):
         earmark.Detector(replace(small, manifest=replace(small.manifest, look_back=3)))

@@ -10,6 +10,7 @@ from earmark import EarmarkError
 from earmark.cli import main
 from earmark.learning.checks import check
 from earmark.learning.discovery import discover
+from earmark.learning.recall import recall
 from earmark.learning.teaching import teach_excerpts
 
 WITHOUT_TORCH = "import sys; sys.modules['torch'] = None; import earmark.cli; sys.exit(earmark.cli.main())"
@@ -54,6 +55,24 @@ def test_old_classes_and_the_sensor_stay_as_they_are(small, taught):
             small, stream
         )
     assert check(small, taught).passed
+
+
+def test_a_taught_class_goes_by_the_angle_alone(taught):
+    embeddings = recall(taught).embeddings[:20]
+    centre = np.linalg.solve(taught.whitening[:-1].T, -taught.whitening[-1])
+    near, far = (taught.logits(centre + scale * (embeddings - centre))[..., -1] for scale in (1, 3))
+    assert near.std() > 1
+    assert far == pytest.approx(near, abs=0.01)
+
+
+def test_a_terminal_is_told_of_the_teaching(small, tmp_path, monkeypatch, capsys):
+    small.save(tmp_path / "small.model")
+    clip = sounds.write(tmp_path / "a.wav", sounds.clip(0))
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    assert main(["teach", "bell", str(clip), f"--model={tmp_path}/small.model", f"--out={tmp_path}/m"]) == 0
+    shown = capsys.readouterr().err.split("\r\x1b[K")
+    assert "teaching bell" in shown
+    assert shown[-1] == ""
 
 
 def test_a_second_class_joins_the_first(taught):

@@ -10,7 +10,6 @@ from earmark.learning.labelling import excerpt_of
 from earmark.learning.material import Correction
 from earmark.learning.memory import Memory
 from earmark.learning.mixing import send
-from earmark.learning.windows import Windows
 
 KEPT = 480  # scenes that the model goes on remembering. Homes are made of the others.
 TINNY_DB = np.interp(np.arange(64), [0, 20, 44, 50, 56, 63], [-40, -20, 0, 24, 0, -15])
@@ -27,8 +26,9 @@ def forgetful():
 def home(first, count):
     """Streams of three packets, and (packets, classes): what is in each."""
     model, scenes = forgetful(), Memory.of(earmark.load_model())[KEPT + first :][:count]
-    heard = Windows.of_scenes(([row.tobytes() for row in scene] for scene in scenes.payloads), model)
-    packets = send(10 ** ((heard.decibels(model) + TINNY_DB) / 10).reshape(count, -1, 64), model).packets
+    packets = send(
+        10 ** ((scenes.windows(model).decibels() + TINNY_DB) / 10).reshape(count, -1, 64), model
+    ).packets
     return [packets[at : at + 3] for at in range(0, len(packets), 3)], np.concatenate(scenes.classes.max(2))
 
 

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from earmark.cli.common import needing_torch
-from earmark.cli.learning import add_target, check_out, on_gateway, require_no_loss, save, starting_model
+from earmark.cli.learning import add_target, check_no_loss, on_gateway, save, starting_model
 from earmark.errors import EarmarkError, printable
+from earmark.progress import counted, show
 
 if TYPE_CHECKING:
     from earmark.bundle import Model
@@ -37,6 +38,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     from earmark.learning import adapting, checks, files, labelling
+    from earmark.learning.windows import LARGEST_INCREMENT
 
     learn = _published() if arguments.method == "published" else adapting.adapt
     if on_gateway(arguments):
@@ -46,22 +48,19 @@ def run(arguments: Namespace) -> int:
 
         return home.adapt(arguments, learn)
 
-    from tqdm import tqdm
-
     from earmark import audio
     from earmark.sensor.recording import SUFFIX
 
     if not arguments.paths:
         raise EarmarkError("--out needs files to adapt on; `earmark versions save` gives a gateway's model")
-    if not adapting.FEWEST_PACKETS <= arguments.increment <= checks.PACKETS:
-        raise EarmarkError(f"--increment must be from {adapting.FEWEST_PACKETS} to {checks.PACKETS} packets")
+    if not adapting.FEWEST_PACKETS <= arguments.increment <= LARGEST_INCREMENT:
+        raise EarmarkError(
+            f"--increment must be from {adapting.FEWEST_PACKETS} to {LARGEST_INCREMENT} packets"
+        )
     paths = audio.find_files(arguments.paths, audio.AUDIO_SUFFIXES | {SUFFIX})
-    check_out(arguments.out, [*paths, arguments.model, arguments.labels])
     model = first = starting_model(arguments)
-    require_no_loss(arguments.out, model.labels)
-    streams = {
-        path: [*files.sounds_in(path, model)] for path in tqdm(paths, "reading", disable=None, leave=False)
-    }
+    check_no_loss(arguments.out, [*paths, arguments.model, arguments.labels], model.labels)
+    streams = {path: [*files.sounds_in(path, model)] for path in counted(paths, "reading")}
     corrections = labelling.read_corrections(arguments.labels, streams, model) if arguments.labels else []
     if (count := sum(map(len, streams.values()))) < adapting.FEWEST_PACKETS and not corrections:
         raise EarmarkError(
@@ -69,12 +68,14 @@ def run(arguments: Namespace) -> int:
         )
     parts = [*files.increments(streams.values(), arguments.increment)]
     for number, part in enumerate(parts, 1):
+        show(title := f"increment {number} of {len(parts)}")
         candidate, outcome = learn(model, part, corrections), "too few sounds to learn from"
         if candidate is not model:
             verdict = checks.check(model, candidate, part, corrections)
             model = candidate if verdict.passed or arguments.force else model
             outcome = f"{'taken' if model is candidate else 'refused'}: {verdict}"
-        print(printable(f"increment {number} of {len(parts)}, {outcome}"), file=sys.stderr)
+        show("")
+        print(printable(f"{title}, {outcome}"), file=sys.stderr)
     if model is first:
         raise EarmarkError(f"{arguments.out}: not written, as nothing was learned that passed the checks")
     save(model, arguments.out)

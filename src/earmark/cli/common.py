@@ -1,7 +1,7 @@
 """Options and messages that several commands share."""
 
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, Namespace, _ActionsContainer
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -32,7 +32,7 @@ def add_every_window(parser: ArgumentParser) -> None:
     parser.add_argument("--every-window", action="store_true", help="send windows that a sensor would skip")
 
 
-def add_data(parser: ArgumentParser) -> None:
+def add_data(parser: _ActionsContainer) -> None:
     parser.add_argument("--data", type=Path, metavar="DIR", help="default: earmark in your user data folder")
 
 

@@ -4,13 +4,16 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
+from earmark.cli.common import add_data
 from earmark.errors import EarmarkError, printable
 from earmark.files import require_apart, require_writable
 
 if TYPE_CHECKING:
     from earmark.bundle import Model
+
+Old = TypeVar("Old")
 
 
 def add_target(parser: ArgumentParser) -> None:
@@ -18,7 +21,7 @@ def add_target(parser: ArgumentParser) -> None:
     files.add_argument("--out", type=Path, metavar="MODEL", help="the file to write")
     files.add_argument("--model", help="to start from: a shipped model's name, or a file (default: home20)")
     gateway = parser.add_argument_group("without --out, to change the model of a gateway, running or not")
-    gateway.add_argument("--data", type=Path, metavar="DIR", help="default: earmark in your user data folder")
+    add_data(gateway)
     gateway.add_argument("--room", help="for that room alone")
     parser.add_argument("--force", action="store_true", help="take the new model even if it fails the checks")
 
@@ -44,33 +47,26 @@ def is_occupied(out: Path) -> bool:
     return out.exists() and out.stat().st_size > 0
 
 
-def check_out(
-    out: Path, inputs: Iterable[Path | str | None], *, read: Callable[[Path], object] | None = None
-) -> None:
-    """An old model may give way to a new one, but no input and no other kind of file."""
-    from earmark.bundle import load_model
-
+def check_out(out: Path, inputs: Iterable[Path | str | None], read: Callable[[Path], Old]) -> Old | None:
+    """The old model, if there is one. It may give way, but no input and no other kind of file."""
     if out.is_dir():
         raise EarmarkError(f"{out}: is a folder; --out names the model's file")
     require_apart(out, inputs)
-    if is_occupied(out):
-        try:
-            (read or load_model)(out)
-        except EarmarkError:
-            raise EarmarkError(
-                f"{out}: exists and is no model of this kind; give --out another name"
-            ) from None
+    try:
+        old = read(out) if is_occupied(out) else None
+    except EarmarkError:
+        raise EarmarkError(f"{out}: exists and is no model of this kind; give --out another name") from None
     require_writable(out)
+    return old
 
 
-def require_no_loss(out: Path, labels: Iterable[str]) -> None:
-    """After `check_out`. A class that was taught may be in that file alone."""
+def check_no_loss(out: Path, inputs: Iterable[Path | str | None], labels: Iterable[str]) -> None:
+    """As `check_out`, where the new model has these labels. A taught class may be in the old file alone."""
     from earmark.bundle import load_model
     from earmark.data.labels import letters
 
-    kept = set(map(letters, labels))
-    old = load_model(out).labels if is_occupied(out) else ()
-    if lost := [label for label in old if letters(label) not in kept]:
+    old, kept = check_out(out, inputs, load_model), set(map(letters, labels))
+    if old and (lost := [label for label in old.labels if letters(label) not in kept]):
         raise EarmarkError(f"{out}: would lose {', '.join(lost)}; start from it, and give --out another name")
 
 

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from earmark.cli.common import needing_torch
-from earmark.cli.learning import check_out, require_no_loss, save
+from earmark.cli.learning import check_no_loss, save
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -16,10 +16,9 @@ def run(arguments: Namespace) -> int:
     from earmark import load_model
     from earmark.learning.merging import merge, require_kin
 
-    check_out(arguments.out, arguments.models)
     models = [load_model(source) for source in arguments.models]
     require_kin(models)
-    require_no_loss(arguments.out, [label for model in models for label in model.labels])
+    check_no_loss(arguments.out, arguments.models, [label for model in models for label in model.labels])
     if len({model.trunk for model in models}) > 1:
         with needing_torch("merging what the published method has adapted"):
             from earmark.training.continual import on_mean_networks

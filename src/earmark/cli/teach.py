@@ -1,11 +1,11 @@
 """Add a sound to a model, from a few examples."""
 
 from argparse import ArgumentParser, Namespace
-from functools import partial
 from pathlib import Path
 
-from earmark.cli.learning import add_target, check_out, on_gateway, require_no_loss, save, starting_model
+from earmark.cli.learning import add_target, check_no_loss, on_gateway, save, starting_model
 from earmark.errors import EarmarkError, printable
+from earmark.progress import show
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -16,6 +16,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     from earmark import audio
+    from earmark.bundle import Model
     from earmark.learning.files import teach
     from earmark.sensor.recording import SUFFIX
 
@@ -23,13 +24,18 @@ def run(arguments: Namespace) -> int:
     if Path(arguments.label).suffix.lower() in suffixes:
         raise EarmarkError(printable(f"{arguments.label}: the class's name must come before the files"))
     paths = audio.find_files(arguments.paths, suffixes)
-    taught = partial(teach, arguments.label, paths)
+
+    def taught(model: Model) -> Model:
+        show(f"teaching {arguments.label}")
+        model = teach(arguments.label, paths, model=model)
+        show("")
+        return model
+
     if on_gateway(arguments):
         from earmark.cli import home
 
-        return home.teach(arguments, lambda model: taught(model=model))
-    check_out(arguments.out, [*paths, arguments.model])
+        return home.teach(arguments, taught)
     start = starting_model(arguments)
-    require_no_loss(arguments.out, [*start.labels, arguments.label])
-    save(taught(model=start), arguments.out)
+    check_no_loss(arguments.out, [*paths, arguments.model], [*start.labels, arguments.label])
+    save(taught(start), arguments.out)
     return 0

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from earmark.cli.common import needing_torch
-from earmark.cli.learning import check_out, is_occupied
+from earmark.cli.learning import check_out
 from earmark.errors import EarmarkError, blame, printable
 
 if TYPE_CHECKING:
@@ -112,11 +112,8 @@ def _check_out(arguments: Namespace, recipe: "Recipe") -> None:
     if out.suffix != suffix or out.is_dir():
         why = "" if recipe.deployable else ": no sensor runs this recipe's networks"
         raise EarmarkError(f"{out}: --out names a file that ends in {suffix}{why}")
-    read = None if recipe.deployable else Experiment.read
-    check_out(out, (recipe.start_from, arguments.blend_with, arguments.resnet), read=read)
-    if recipe.deployable and is_occupied(out):
-        old = load_model(out)
-        if old.adaptation or taught(old).any():
-            raise EarmarkError(
-                f"{out}: would lose what it was taught or has learned; give --out another name"
-            )
+    inputs = recipe.start_from, arguments.blend_with, arguments.resnet
+    if not recipe.deployable:
+        check_out(out, inputs, Experiment.read)
+    elif (old := check_out(out, inputs, load_model)) and (old.adaptation or taught(old).any()):
+        raise EarmarkError(f"{out}: would lose what it was taught or has learned; give --out another name")

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from earmark.adaptation import affine
 from earmark.arrays import Floats
 from earmark.bundle import Model
 from earmark.errors import EarmarkError
@@ -90,7 +89,7 @@ class Networks:
 
     def scores(self, embeddings: Floats) -> Floats:
         """(packets, steps, classes), from 0 to 1."""
-        logits = affine(embeddings, self.model.head)
+        logits = self.model.logits(embeddings)
         return logistic(
             logits + self.model.adaptation.logits(embeddings) if self.model.adaptation else logits
         )

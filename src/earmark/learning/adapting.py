@@ -5,16 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from earmark.arrays import Floats
+from earmark.arrays import Flags, Floats
 from earmark.bundle import Model
 from earmark.detector.networks import logistic, logit, networks_of
 from earmark.learning import checks, microphones, self_training
 from earmark.learning.backgrounds import quietest
 from earmark.learning.corrections import THRESHOLD_SHARE, Judged
 from earmark.learning.fitting import Lesson, fit, with_hidden_layer
-from earmark.learning.material import Correction, Stream, at_most
-from earmark.learning.memory import Flags
-from earmark.learning.windows import Windows
+from earmark.learning.material import Correction, Stream
+from earmark.learning.windows import Windows, sample
 
 FEWEST_PACKETS = 24
 FEWEST_EVENTS = 8  # windows: with fewer there is only noise to learn from
@@ -22,57 +21,57 @@ HALF_WAY_PACKETS = 200  # an increment of this size counts as much as all that c
 RETREATS = (1, 0.7, 0.45, 0.2)
 
 
-def adapt(model: Model, streams: Sequence[Stream], corrections: Sequence[Correction] = ()) -> Model:
+def adapt(
+    model: Model,
+    streams: Sequence[Stream],
+    corrections: Sequence[Correction] = (),
+    *,
+    checked_on: Sequence[Stream] = (),
+) -> Model:
     """A candidate for `check` to judge, or the same model if there is too little to learn from.
 
-    Give only the new packets, but all the corrections so far.
+    Give only the new packets, but all the corrections so far. If the check will have other packets than
+    these, give them as `checked_on`, so that the candidate stays as quiet on them.
     """
-    running, streams = model, at_most(checks.PACKETS, streams)
-    home = Windows.of(streams, model)
+    running, home = model, sample(streams, model)
     if len(home) >= FEWEST_PACKETS:
-        model = microphones.measured(model, streams)
-    judged, lessons, quiet = Judged.of(corrections, model), [], []
-    if home:
-        embeddings, background = home.embeddings(model), quietest(home, model)
-        quiet.append(embeddings[background])
-        raised = networks_of(model).scores(embeddings).max(1) >= model.thresholds
-        if len(home) >= FEWEST_PACKETS and raised.max(1).sum() >= FEWEST_EVENTS:
-            lessons.append(_lesson(model, home, embeddings, background, judged))
-    if judged:
-        if not lessons:  # the sounds around the judged ones are all that there is of the home
-            lesson, count = (
-                _lesson(model, judged.excerpts.windows, judged.excerpts.embeddings, None, judged),
-                len(judged.excerpts.windows),
-            )
-            lessons.append(lesson._replace(weights=lesson.weights * (count / (count + HALF_WAY_PACKETS))))
-        lessons.append(judged.lesson())
-    if not lessons:
+        model = microphones.measured(model, home)
+    judged = Judged.of(corrections, model)
+    if not (lessons := _lessons(model, home, judged)):
         return running
 
     start = with_hidden_layer(model)
-    goal = fit(start, [*self_training.rehearsal(model), *lessons])
+    goal = fit(start, [self_training.rehearsal(model), *lessons])
     if judged:
-        goal = goal.with_thresholds(
-            logistic(logit(model.learned.thresholds) - THRESHOLD_SHARE * judged.trust)
-        )
+        cuts = logit(model.learned.thresholds) - THRESHOLD_SHARE * judged.trust
+        goal = goal.with_thresholds(logistic(cuts))
     share = len(home) / (len(home) + HALF_WAY_PACKETS) if start is model and not judged else 1
-    allowed = int(
-        (checks.false_alarms(running, [home.embeddings(running)[background]] if home else []) >= 0).sum()
-    )
+    watched = sample(checked_on, running) if checked_on else home
+    allowed = int((checks.false_alarms(running, watched) >= 0).sum())
     for retreat in RETREATS:
-        candidate = _restrained(_between(start, goal, share * retreat), allowed, quiet)
+        candidate = _restrained(_between(start, goal, share * retreat), allowed, watched)
         if not checks.forgetting(running, candidate):
             break
     return candidate
 
 
-def _lesson(
-    model: Model, windows: Windows, embeddings: Floats, quiet: Flags | None, judged: Judged | None
-) -> Lesson:
-    trust = judged.trust if judged else np.zeros_like(model.thresholds)
-    targets = self_training.targets(model, windows, embeddings, quiet=quiet, trust=trust)
+def _lessons(model: Model, home: Windows, judged: Judged | None) -> list[Lesson]:
+    if len(home) >= FEWEST_PACKETS:
+        raised = networks_of(model).scores(home.embeddings(model)) >= model.thresholds
+        if raised.max((1, 2)).sum() >= FEWEST_EVENTS:
+            return [_lesson(model, home, quietest(home), judged), *([judged.lesson()] if judged else [])]
+    if not judged:
+        return []
+    around = judged.excerpts.windows  # all that there is of the home
+    lesson, share = _lesson(model, around, None, judged), len(around) / (len(around) + HALF_WAY_PACKETS)
+    return [lesson._replace(weights=lesson.weights * share), judged.lesson()]
+
+
+def _lesson(model: Model, windows: Windows, quiet: Flags | None, judged: Judged | None) -> Lesson:
+    embeddings, trust = windows.embeddings(model), judged.trust if judged else np.zeros_like(model.thresholds)
+    targets = self_training.targets(model, windows, quiet=quiet, trust=trust)
     targets = judged.spread(targets, embeddings, model) if judged else targets
-    return Lesson.of(embeddings, targets, windows.heard(model, embeddings.shape[1])[..., None])
+    return Lesson.of(embeddings, targets, windows.heard(embeddings.shape[1])[..., None])
 
 
 def _between(start: Model, goal: Model, share: float) -> Model:
@@ -84,9 +83,9 @@ def _between(start: Model, goal: Model, share: float) -> Model:
     return replace(goal, adaptation=learned).with_thresholds(part_way(start.thresholds, goal.thresholds))
 
 
-def _restrained(model: Model, allowed: int, quiet: Sequence[Floats]) -> Model:
+def _restrained(model: Model, allowed: int, home: Windows) -> Model:
     """If it would raise more false events than are allowed, the classes of the faintest become less bold."""
-    alarms = checks.false_alarms(model, quiet)
+    alarms = checks.false_alarms(model, home)
     if not len(surplus := np.sort(alarms[alarms >= 0])[::-1][allowed:]):
         return model
     outer = model.learned.outer.copy()

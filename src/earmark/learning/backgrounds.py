@@ -2,23 +2,20 @@
 
 import numpy as np
 
-from earmark.arrays import Floats
-from earmark.bundle import Model
-from earmark.learning.memory import Flags
+from earmark.arrays import Flags, Floats
 from earmark.learning.windows import Windows
 
 SHARE = 0.3  # of a sensor's windows
 
 
-def loudness(windows: Windows, model: Model) -> Floats:
+def loudness(windows: Windows) -> Floats:
     """(packets, frames), in decibels."""
-    return np.asarray(10 * np.log10((10 ** (windows.decibels(model) / 10)).sum(2)))
+    return np.asarray(10 * np.log10((10 ** (windows.decibels() / 10)).sum(2)))
 
 
-def quietest(windows: Windows, model: Model) -> Flags:
+def quietest(windows: Windows) -> Flags:
     """By their loudest frames, and for each sensor apart, as gains and rooms differ."""
-    level, sensors = loudness(windows, model).max(1), np.array([packet.sensor for packet in windows.packets])
-    quiet = np.zeros(len(windows), bool)
-    for own in (sensors == sensor for sensor in set(sensors)):
+    level, quiet = loudness(windows).max(1), np.zeros(len(windows), bool)
+    for own in windows.by_sensor():
         quiet[own] = level[own] < np.quantile(level[own], SHARE)
     return quiet

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from statistics import fmean
 
 import numpy as np
@@ -11,14 +12,14 @@ from earmark.bundle import Model
 from earmark.detector.networks import logit, networks_of
 from earmark.learning.backgrounds import quietest
 from earmark.learning.corrections import Judged, is_sure
-from earmark.learning.material import Correction, Stream, at_most
-from earmark.learning.recall import JUDGING, recall, taught
-from earmark.learning.windows import Windows
+from earmark.learning.material import Correction, Stream
+from earmark.learning.recall import recall, taught
+from earmark.learning.windows import Windows, sample
 
-PACKETS = 2000
 FORGETTING = 0.01  # of F1, beside the model as it was trained, so that small losses cannot add up
 CLASS_FORGETTING = 0.15
 TAUGHT_FORGETTING = 0.25  # of the home's windows in which the running model is sure of a taught class
+TAUGHT_SURE = 0.7  # logits over its threshold, which lies close under its examples
 FEWEST_WINDOWS = 10  # of a class, for its F1 to count
 
 
@@ -48,31 +49,23 @@ def check(
         "F1 on remembered sounds": [_mean(_remembered_f1(model, running)) for model in both]
     }
 
-    home, compared = Windows.of(at_most(PACKETS, streams), running), _not_taught_anew(running, candidate)
-    heard = [home.embeddings(model) if home else recall(model, JUDGING).embeddings[:0] for model in both]
-    quiet = quietest(home, running) if home else np.zeros(0, bool)
+    home, compared = sample(streams, running), _not_taught_anew(running, candidate)
     false = scores["false events"] = [
-        int((false_alarms(model, [own[quiet]])[:, [*map(model.labels.index, compared)]] >= 0).sum())
-        for model, own in zip(both, heard, strict=True)
+        int((false_alarms(model, home)[:, [*map(model.labels.index, compared)]] >= 0).sum()) for model in both
     ]
     if false[1] > false[0]:
         faults.append(f"It raises more false events: {false[1]} against {false[0]}.")
 
     disputed = {each.said for each in corrections if each.truth != each.said}
-    was, now = (networks_of(model).scores(own).max(1) for model, own in zip(both, heard, strict=True))
-    for label, sure, new_class in zip(
-        running.labels, is_sure(was, running.thresholds).T, taught(running), strict=True
-    ):
-        if new_class and label in compared and label not in disputed:
-            kept = now[sure, candidate.labels.index(label)] >= candidate.manifest.thresholds[label]
-            if (~kept).sum() > 1 + TAUGHT_FORGETTING * len(kept):
-                faults.append(f"It forgets {label}, which you taught.")
+    faults += [
+        f"It forgets {label}, which you taught."
+        for label in compress(running.labels, taught(running))
+        if home and label in compared and label not in disputed and _misses(label, running, candidate, home)
+    ]
 
     if (before := Judged.of(corrections, running)) and (after := Judged.of(corrections, candidate)):
-        old, new = scores["agreement with your labels"] = [
-            before.agreement(running),
-            after.agreement(candidate),
-        ]
+        old, new = before.agreement(running), after.agreement(candidate)
+        scores["agreement with your labels"] = [old, new]
         if new < old and len(before.said) == len(after.said):
             faults.append(f"It agrees less with your labels: {new:.0%} against {old:.0%}.")
         if new > old and (count := before.overruled(running)):
@@ -97,28 +90,39 @@ def forgetting(running: Model, candidate: Model) -> list[str]:
     return [f"It forgets {', '.join(weak)}."] if weak else []
 
 
-def false_alarms(model: Model, quiet: Sequence[Floats]) -> Floats:
-    """(windows, classes): logits over the threshold, in quiet windows and remembered ones of no class."""
-    known = recall(model, JUDGING)
-    scores = networks_of(model).scores(np.concatenate([known.embeddings[known.classless], *quiet])).max(1)
-    return logit(scores) - logit(model.thresholds)
+def false_alarms(model: Model, home: Windows) -> Floats:
+    """(windows, classes): logits over the threshold, in remembered scenes of no class and quiet windows."""
+    known = recall(model, judging=True)
+    quiet = [home.embeddings(model)[quietest(home)]] if home else []
+    embeddings = np.concatenate([known.equalised(model)[known.classless], *quiet])
+    return logit(networks_of(model).scores(embeddings).max(1)) - logit(model.thresholds)
+
+
+def _misses(label: str, running: Model, candidate: Model, home: Windows) -> bool:
+    """Too many of the windows in which the running model is sure of it."""
+    was, now = (
+        networks_of(model).scores(home.embeddings(model))[..., model.labels.index(label)].max(1)
+        for model in (running, candidate)
+    )
+    sure = is_sure(was, running.thresholds[running.labels.index(label)], TAUGHT_SURE)
+    return bool((now[sure] < candidate.manifest.thresholds[label]).sum() > 1 + TAUGHT_FORGETTING * sure.sum())
 
 
 def _not_taught_anew(running: Model, candidate: Model) -> list[str]:
     """A class that is taught again is a new one, whose examples were its owner's choice."""
+    probe = np.ones(len(running.head) - 1, np.float32)
+    was, now = (dict(zip(each.labels, each.logits(probe), strict=True)) for each in (running, candidate))
     return [
         label
-        for label, column, new_class in zip(running.labels, running.head.T, taught(running), strict=True)
-        if not new_class
-        or running.trunk != candidate.trunk
-        or (column == candidate.head[:, candidate.labels.index(label)]).all()
+        for label, new_class in zip(running.labels, taught(running), strict=True)
+        if not new_class or running.trunk != candidate.trunk or abs(was[label] - now[label]) < 1e-4
     ]
 
 
 def _remembered_f1(model: Model, running: Model) -> dict[str, float]:
     """Over windows, for each trained class."""
-    known = recall(model, JUDGING)
-    raised = networks_of(model).scores(known.embeddings).max(1) >= model.thresholds
+    known = recall(model, judging=True)
+    raised = networks_of(model).scores(known.equalised(model)).max(1) >= model.thresholds
     f1 = {}
     for label, truth in zip(model.labels, known.classes.max(1).T, strict=False):
         if label in running.labels and truth.sum() >= FEWEST_WINDOWS:

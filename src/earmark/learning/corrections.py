@@ -5,14 +5,13 @@ from typing import Self
 
 import numpy as np
 
-from earmark.arrays import Floats
+from earmark.arrays import Flags, Floats
 from earmark.bundle import Model
 from earmark.detector.networks import logit
 from earmark.learning.excerpts import MOST, Excerpts, audible
 from earmark.learning.fitting import Lesson
 from earmark.learning.likeness import directions
 from earmark.learning.material import Correction
-from earmark.learning.memory import Flags
 
 WEIGHT = 0.25  # of many corrections, beside 1 for the unlabelled packets
 HALF_WEIGHT_AT = 10  # corrections
@@ -26,8 +25,8 @@ SURE = 2.0  # logits over the threshold
 RECENT = 50  # judgements, which must be credible on their own too
 
 
-def is_sure(scores: Floats, thresholds: Floats) -> Flags:
-    return logit(scores) - logit(thresholds) > SURE
+def is_sure(scores: Floats, thresholds: Floats, by: float = SURE) -> Flags:
+    return logit(scores) - logit(thresholds) > by
 
 
 class Judged:
@@ -37,7 +36,7 @@ class Judged:
         self.said = np.array([[each.said == label for label in model.labels] for each in corrections])
         self.truth = np.array([[each.truth == label for label in model.labels] for each in corrections])
         self.named = self.said | self.truth
-        self.excerpts = Excerpts([each.excerpt for each in corrections], model)
+        self.excerpts = Excerpts([each.excerpt for each in corrections], model, shared=True)
 
     @classmethod
     def of(cls, corrections: Sequence[Correction], model: Model) -> Self | None:

@@ -4,13 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from earmark.arrays import Floats
+from earmark.arrays import Flags, Floats
 from earmark.bundle import Model
 from earmark.detector.networks import networks_of
 from earmark.learning.backgrounds import loudness
 from earmark.learning.likeness import directions
 from earmark.learning.material import Excerpt, Stream, at_most
-from earmark.learning.memory import Flags
 from earmark.learning.windows import Windows
 
 PACKETS = 5000
@@ -47,8 +46,8 @@ def discover(model: Model, streams: Sequence[Stream]) -> list[list[Excerpt]]:
 def _stands_out(windows: Windows, model: Model, steps: int) -> Flags:
     """(packets, steps)"""
     level, heard = (
-        loudness(windows, model).reshape(len(windows), steps, -1).max(2),
-        windows.heard(model, steps),
+        loudness(windows).reshape(len(windows), steps, -1).max(2),
+        windows.heard(steps),
     )
     floors = np.empty(len(windows))
     for at, stream in enumerate(windows.streams):

@@ -5,11 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from earmark.arrays import Floats
+from earmark.arrays import Flags, Floats
 from earmark.bundle import Model
-from earmark.features import FULL_SCALE, UNITS_PER_DB, LogMel
+from earmark.features import LogMel, decibels
 from earmark.learning.material import Excerpt
-from earmark.learning.memory import Flags
 from earmark.learning.windows import Windows
 from earmark.sensor.policy import SILENCE
 from earmark.settings import require
@@ -28,7 +27,7 @@ def from_samples(samples: Floats, model: Model) -> Example:
     """Raises ValueError for silence."""
     sensor = model.manifest.sensor
     padded = np.pad(samples - samples.mean(), sensor.fft // 2)
-    return _example((LogMel(sensor)(padded[None])[0] - FULL_SCALE) / UNITS_PER_DB)
+    return _example(decibels(LogMel(sensor)(padded[None])[0]))
 
 
 def from_excerpts(excerpts: Sequence[Excerpt], model: Model) -> list[Example]:
@@ -37,17 +36,15 @@ def from_excerpts(excerpts: Sequence[Excerpt], model: Model) -> list[Example]:
     for excerpt in excerpts:
         windows = Windows.of([excerpt.packets], model)
         require(len(windows) > 0, "holds no sound")
-        examples.append(
-            _example(windows.decibels(model)[windows.inside([excerpt], model, model.manifest.sensor.frames)])
-        )
+        examples.append(_example(windows.decibels()[windows.inside([excerpt], model.manifest.sensor.frames)]))
     return examples
 
 
-def _example(decibels: Floats) -> Example:
+def _example(levels: Floats) -> Example:
     """It is active where it is near its loudest and stands out from the room, and in short pauses."""
-    audible = decibels.max(1, initial=-np.inf) > (SILENCE - FULL_SCALE) / UNITS_PER_DB
+    audible = levels.max(1, initial=-np.inf) > decibels(SILENCE)
     require(bool(audible.any()), "holds no sound")
-    power = np.asarray(10 ** (decibels / 10), np.float32)
+    power = np.asarray(10 ** (levels / 10), np.float32)
     level = 10 * np.log10(power.sum(1))
     span = level.max() - np.quantile(level, 0.1)
     loud = np.flatnonzero(level > level.max() - np.clip(0.6 * span, STEADY_DB, ACTIVE_WITHIN_DB))

@@ -18,11 +18,12 @@ LONGEST = 6  # packets of each
 class Excerpts:
     """There must be one at least, and each must be `audible`."""
 
-    def __init__(self, excerpts: Sequence[Excerpt], model: Model) -> None:
+    def __init__(self, excerpts: Sequence[Excerpt], model: Model, *, shared: bool = False) -> None:
         self._model, self._count = model, len(excerpts)
         self.windows = Windows.of([excerpt.packets[:LONGEST] for excerpt in excerpts], model)
+        self.windows = self.windows.shared() if shared else self.windows
         self.embeddings = self.windows.embeddings(model)
-        self.inside = self.windows.inside(excerpts, model, self.embeddings.shape[1])
+        self.inside = self.windows.inside(excerpts, self.embeddings.shape[1])
         self.owners = self.windows.streams[np.nonzero(self.inside)[0]]  # of the steps inside
 
     def scores(self, model: Model) -> Floats:
@@ -42,4 +43,4 @@ class Excerpts:
 
 def audible(excerpt: Excerpt, model: Model) -> bool:
     windows = Windows.of([excerpt.packets[:LONGEST]], model)
-    return bool(windows and windows.inside([excerpt], model, model.manifest.sensor.frames).any())
+    return bool(windows and windows.inside([excerpt], model.manifest.sensor.frames).any())

@@ -15,6 +15,7 @@ from earmark.learning.examples import Example, from_excerpts, from_samples
 from earmark.learning.material import Excerpt, Stream
 from earmark.learning.teaching import checked_label, teach_examples
 from earmark.offline import Source, is_recording, packet_batches
+from earmark.progress import counted
 from earmark.sensor.packet import Kind, Packet
 from earmark.sensor.stream import Sensor
 from earmark.settings import require
@@ -37,7 +38,9 @@ def teach(
         raise EarmarkError(
             f"{label}: {len(sources)} examples are more than {MOST_EXAMPLES}; use `earmark train`"
         )
-    return teach_examples(model, label, [_example(source, rate, model) for source in sources])
+    return teach_examples(
+        model, label, [_example(source, rate, model) for source in counted(sources, "reading")]
+    )
 
 
 def _example(source: Source, rate: int | None, model: Model) -> Example:

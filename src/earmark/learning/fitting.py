@@ -13,7 +13,7 @@ from earmark.detector.networks import logistic
 from earmark.learning.recall import whitening
 
 HIDDEN = 128
-STEPS = 300
+STEPS = 150
 BATCH = 192  # steps of sound from each lesson
 LEARNING_RATE = 0.01
 DECAY = 0.003
@@ -57,9 +57,7 @@ def fit(model: Model, lessons: Sequence[Lesson]) -> Model:
         embeddings, targets, counted = map(np.concatenate, parts)
         white = affine(embeddings, basis[:, :-1])
         hidden = affine(white, inner).clip(0)
-        errors = (
-            (logistic(affine(embeddings, model.head) + affine(hidden, outer)) - targets) * counted / BATCH
-        )
+        errors = (logistic(model.logits(embeddings) + affine(hidden, outer)) - targets) * counted / BATCH
         gradients = (
             _gradient(white, errors @ outer[:-1].T * (hidden > 0), DECAY / 10 * (inner - start[0])),
             _gradient(hidden, errors, DECAY * (outer - start[1])),

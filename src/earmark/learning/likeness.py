@@ -9,5 +9,13 @@ from earmark.learning.recall import whitening
 
 
 def directions(embeddings: Floats, model: Model) -> Floats:
-    white = affine(embeddings, whitening(model))
-    return np.asarray(white / (np.linalg.norm(white, axis=-1, keepdims=True) + 1e-9))
+    return unit(affine(embeddings, whitening(model)))
+
+
+def unit(vectors: Floats) -> Floats:
+    return np.asarray(vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-9))
+
+
+def prototypes_of(model: Model) -> Floats:
+    """With zeros for the classes that have none."""
+    return np.zeros_like(model.head) if model.prototypes is None else model.prototypes

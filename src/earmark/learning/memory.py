@@ -8,13 +8,13 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 from earmark.archive import DAMAGE
+from earmark.arrays import Flags
 from earmark.bundle import Model
 from earmark.errors import EarmarkError
+from earmark.learning.windows import Windows
 from earmark.sensor import payload
 from earmark.sensor.quantiser import Sketch
 from earmark.settings import SensorSettings
-
-Flags = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
@@ -53,3 +53,7 @@ class Memory:
     def sketch(self, settings: SensorSettings) -> Sketch:
         """Of every window, scene after scene."""
         return payload.unpack([row.tobytes() for scene in self.payloads for row in scene], settings)
+
+    def windows(self, model: Model) -> Windows:
+        """In the same order."""
+        return Windows.of_scenes(([row.tobytes() for row in scene] for scene in self.payloads), model)

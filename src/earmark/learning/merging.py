@@ -12,6 +12,7 @@ from earmark.data.labels import letters
 from earmark.errors import EarmarkError
 from earmark.features import UNITS_PER_DB
 from earmark.learning import microphones
+from earmark.learning.likeness import prototypes_of
 
 MOST_HIDDEN = 1024
 ALIKE_DB = 5.0  # between two equalisers, as the root of the mean square
@@ -65,11 +66,14 @@ def merge(models: Sequence[Model]) -> Model:
         np.vstack([outer[kept], mean([each.outer[-1] for each in learned])]),
         mean([each.thresholds for each in learned]),
     )
+    prototypes = mean([prototypes_of(model) for model in models])
     licences = tuple(dict.fromkeys(licence for model in models for licence in model.manifest.licences))
     merged = replace(
         first,
         manifest=replace(first.manifest, thresholds=dict.fromkeys(labels, 1.0), licences=licences),
         head=mean([model.head for model in models]),
+        whitening=next((model.whitening for model in models if model.whitening is not None), None),
+        prototypes=prototypes if prototypes.any() else None,
         adaptation=microphones.best_known(adaptation, microphones.MOST),
     )
     return merged.with_thresholds(mean([model.thresholds for model in models]))

@@ -1,18 +1,15 @@
 """Measures a microphone without labels: how known sounds come through it, beside how training had them."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
 
 from earmark.adaptation import Adaptation, spectra
-from earmark.arrays import Floats
+from earmark.arrays import Flags, Floats
 from earmark.bundle import Model
 from earmark.detector.networks import networks_of
 from earmark.features import UNITS_PER_DB
-from earmark.learning.material import Stream
-from earmark.learning.memory import Flags
 from earmark.learning.recall import Recall, recall
 from earmark.learning.windows import Windows
 
@@ -28,21 +25,21 @@ STEEPNESS = 4.0  # logits for each standard deviation of the home's windows
 RECOGNISED = 0.97  # of the microphone's own windows
 
 
-def measured(model: Model, streams: Sequence[Stream]) -> Model:
+def measured(model: Model, windows: Windows) -> Model:
     """Each sensor apart. A new microphone is measured twice, as more is recognised the second time."""
-    for sensor in sorted({stream[0].sensor for stream in streams}):
-        windows = Windows.of((stream for stream in streams if stream[0].sensor == sensor), model)
-        levels = windows.levels(model)
-        for _ in range(1 if model.learned.shares(levels).sum(1).mean() >= 0.5 else 2):
-            raised = networks_of(model).scores(windows.embeddings(model)) >= model.thresholds
-            if learned := _refined(model, levels, raised):
+    levels, sensors = windows.levels(), windows.by_sensor()
+    new = [own for own in sensors if model.learned.shares(levels[own]).sum(1).mean() < 0.5]
+    for due in filter(None, (sensors, new)):
+        raised = networks_of(model).scores(windows.embeddings(model)) >= model.thresholds
+        for own in due:
+            if learned := _refined(model, levels[own], raised[own]):
                 model = replace(model, adaptation=learned)
     return model
 
 
 def _refined(model: Model, levels: Floats, raised: Flags) -> Adaptation | None:
     """The microphone that these windows resemble, or a new one. None if too few sounds were recognised."""
-    learned, known = model.learned, recall(model.unadapted)
+    learned, known = model.learned, recall(model)
     usual, shapes = _usual_shapes(known), _shapes(levels, raised)
     found = [at for at in usual if len(shapes[at])]
     counts = np.array([min(len(shapes[at]), SOUNDS_PER_CLASS) for at in found])
@@ -105,7 +102,7 @@ def _shapes(levels: Floats, active: Flags) -> list[Floats]:
 
 @lru_cache(maxsize=2)
 def _usual_shapes(known: Recall) -> dict[int, Floats]:
-    levels = known.windows.levels(known.model)
+    levels = known.windows.levels()
     eighths = levels.reshape(len(known.memory), -1, 8, levels.shape[2] // 8).mean((1, 3))
     treble = (eighths[:, 7] - eighths[:, 5])[known.windows.streams]
     bright = treble >= np.quantile(treble, DULL_SHARE)
@@ -115,7 +112,7 @@ def _usual_shapes(known: Recall) -> dict[int, Floats]:
 
 def _signature(levels: Floats, known: Recall) -> Floats:
     """A linear discriminant between these windows and remembered ones, which came through all kinds."""
-    own, others = spectra(levels), spectra(known.windows.levels(known.model))
+    own, others = spectra(levels), known.spectra
     spread = np.cov(own.T) + np.cov(others.T) / 2 + np.eye(own.shape[1])
     direction = np.linalg.solve(spread, own.mean(0) - others.mean(0))
     direction *= STEEPNESS / ((own @ direction).std() + 0.1)

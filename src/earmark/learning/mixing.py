@@ -5,11 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.random import Generator
 
-from earmark.arrays import Floats
+from earmark.arrays import Flags, Floats
 from earmark.bundle import Model
 from earmark.features import FULL_SCALE, UNITS_PER_DB
 from earmark.learning.examples import Example
-from earmark.learning.memory import Flags
 from earmark.learning.windows import Windows
 from earmark.sensor import payload
 from earmark.sensor.quantiser import Quantiser

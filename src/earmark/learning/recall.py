@@ -1,29 +1,31 @@
-"""A model's memory as the model hears it now. It is in parts, of which one is kept for judging."""
+"""A model's memory as windows and embeddings: one part to learn from, and one that is kept for judging."""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 
 import numpy as np
 
-from earmark.arrays import Floats
+from earmark.adaptation import spectra
+from earmark.arrays import Flags, Floats
 from earmark.bundle import Model
 from earmark.errors import EarmarkError
-from earmark.learning.memory import Flags, Memory
-from earmark.learning.windows import Windows
+from earmark.learning.memory import Memory
+from earmark.learning.windows import Windows, hearing
 
-PARTS = 4
-JUDGING = 1  # the part that nothing learns from
-SCENES = 400  # in a part, at the most
+PARTS = 4  # of which one judges
+SCENES = 400  # that are recalled for either purpose: more take longer, and change nothing
+NOTICEABLE = 0.02  # of an equaliser: half a decibel at the most
 FLOOR = 0.05  # of the mean variance, added in every direction before whitening
 
 
 @dataclass(frozen=True)
 class Recall:
-    """Equal for models that give equal embeddings."""
+    """Equal for models that descend from one trained model."""
 
-    hearing: tuple[bytes, ...]
-    part: int
+    weights: tuple[bytes, ...]
+    judging: bool
     model: Model = field(compare=False)
+    _equalised: dict[tuple[bytes, ...], Floats] = field(default_factory=dict, compare=False)
 
     @cached_property
     def memory(self) -> Memory:
@@ -32,18 +34,36 @@ class Recall:
             raise EarmarkError(
                 f"{self.model.manifest.name}: remembers too little of its training to learn by"
             )
-        return memory[np.random.default_rng(0).permutation(len(memory))[self.part :: PARTS][:SCENES]]
+        order = np.random.default_rng(0).permutation(len(memory))
+        parts = [order[part::PARTS] for part in range(PARTS) if (part == 1) == self.judging]
+        return memory[np.concatenate(parts)[:SCENES]]
 
     @cached_property
     def windows(self) -> Windows:
-        return Windows.of_scenes(
-            ([row.tobytes() for row in scene] for scene in self.memory.payloads), self.model
-        )
+        return self.memory.windows(self.model)
 
     @cached_property
+    def spectra(self) -> Floats:
+        """(packets, bands)"""
+        return spectra(self.windows.levels())
+
+    @property
     def embeddings(self) -> Floats:
-        """(packets, steps, width)"""
+        """(packets, steps, width), before any adaptation."""
         return self.windows.embeddings(self.model)
+
+    def equalised(self, model: Model) -> Floats:
+        """The same through its equalisers. Only the few scenes that look like a home's are heard again."""
+        if not len(model.learned.equalisers):
+            return self.embeddings
+        if (embeddings := self._equalised.pop(key := hearing(model), None)) is None:
+            shares, embeddings = model.learned.shares(self.spectra[:, None]).sum(1), self.embeddings.copy()
+            if (changed := shares.reshape(len(self.memory), -1).max(1) > NOTICEABLE).any():
+                again = self.memory[np.flatnonzero(changed)].windows(model)
+                embeddings[changed[self.windows.streams]] = again.embeddings(model)
+        for stale in [*self._equalised][:-1]:  # a check needs the running model's and the candidate's
+            del self._equalised[stale]
+        return self._equalised.setdefault(key, embeddings)
 
     @cached_property
     def classes(self) -> Flags:
@@ -51,44 +71,46 @@ class Recall:
         return np.concatenate(self.memory.classes)
 
     @cached_property
+    def empty(self) -> Flags:
+        """(packets,): those that hold a background alone."""
+        return np.asarray(~np.concatenate(self.memory.categories).max((1, 2)))
+
+    @cached_property
     def classless(self) -> Flags:
         """(packets,): those whose whole scene holds backgrounds and other sounds alone."""
         return np.asarray(~self.memory.classes.max((1, 2, 3))[self.windows.streams])
 
 
-def recall(model: Model, part: int = 0) -> Recall:
-    microphones = model.learned.signatures.tobytes(), model.learned.equalisers.tobytes()
-    return _first(Recall((model.trunk, model.context, model.memory, *microphones), part, model))
+def recall(model: Model, *, judging: bool = False) -> Recall:
+    return _first(Recall((model.trunk, model.context, model.memory), judging, model.unadapted))
 
 
 def taught(model: Model) -> Flags:
     """(classes,): those that came after training, of which the memory knows nothing."""
-    trained: int = recall(model.unadapted).memory.class_of_category.shape[1]
+    trained: int = recall(model).memory.class_of_category.shape[1]
     return np.arange(len(model.labels)) >= trained
 
 
 def whitening(model: Model) -> Floats:
     """(width + 1, width): an affine map, that takes the mean and correlation out of remembered embeddings."""
-    return _whitening(recall(model.unadapted)) if model.whitening is None else model.whitening
+    return _whitening(recall(model).windows) if model.whitening is None else model.whitening
 
 
 def surveyed(model: Model) -> Model:
     """With the whitening of its whole memory, which beats that of a part but takes too long for teaching."""
-    if len(Memory.of(model)) < PARTS:
+    if len(memory := Memory.of(model)) < PARTS:
         return model
-    return replace(model, whitening=_whitening(*(recall(model.unadapted, part) for part in range(PARTS))))
+    return replace(model, whitening=_whitening.__wrapped__(memory.windows(model)))
 
 
 @lru_cache(maxsize=1)
-def _whitening(*parts: Recall) -> Floats:
-    steps = np.concatenate(
-        [np.concatenate(part.embeddings[:, ::3]) for part in parts]
-    )  # odd and even steps differ
+def _whitening(windows: Windows) -> Floats:
+    steps = np.concatenate(windows.embeddings(windows.model)[:, ::3])  # odd and even steps differ
     variances, axes = np.linalg.eigh(np.cov(steps.T))
     scaled = axes / np.sqrt(variances + FLOOR * variances.mean() + 1e-9)
     return np.vstack([scaled, -steps.mean(0) @ scaled]).astype(np.float32)
 
 
-@lru_cache(maxsize=PARTS + 2)
+@lru_cache(maxsize=4)
 def _first(of_its_equals: Recall) -> Recall:
     return of_its_equals

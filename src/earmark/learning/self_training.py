@@ -2,17 +2,16 @@
 
 import numpy as np
 
-from earmark.adaptation import affine
-from earmark.arrays import Floats
+from earmark.arrays import Flags, Floats
 from earmark.bundle import Model
 from earmark.detector.networks import logistic, logit
 from earmark.learning.corrections import is_sure
 from earmark.learning.fitting import Lesson
 from earmark.learning.likeness import directions
-from earmark.learning.memory import Flags
-from earmark.learning.recall import JUDGING, PARTS, recall, taught
+from earmark.learning.recall import recall, taught
 from earmark.learning.windows import Windows
 
+REHEARSAL = 3.0  # what the memory counts, beside 1 for the home
 LEAN = 0.3  # logits
 FALSE_SHARE = 0.35  # that is kept of a score where no class is
 POOLED = 4  # steps that have their neighbours in common
@@ -22,32 +21,24 @@ BOLDNESS = 0.7  # logits: a model is too unsure of sounds in a place that it doe
 SHARPNESS = 1.5
 
 
-def trained_scores(embeddings: Floats, model: Model) -> Floats:
-    return logistic(affine(embeddings, model.head))
-
-
-def rehearsal(model: Model) -> list[Lesson]:
+def rehearsal(model: Model) -> Lesson:
     """On what it remembers, it should say what it was trained to say, with a lean towards the truth."""
-    lessons = []
-    for known in (recall(model.unadapted, part) for part in range(PARTS) if part != JUDGING):
-        scores, trained = trained_scores(known.embeddings, model), known.classes.shape[2]
-        scores[..., :trained] = logistic(
-            logit(scores[..., :trained]) + LEAN * known.classes.max(1, keepdims=True)
-        )
-        scores[known.classless, :, :trained] *= FALSE_SHARE
-        lessons.append(Lesson.of(known.embeddings, scores, 1.0))
-    return lessons
+    known = recall(model)
+    logits, trained = model.logits(known.embeddings), known.classes.shape[2]
+    logits[..., :trained] += LEAN * known.classes.max(1, keepdims=True)
+    scores = logistic(logits)
+    scores[known.classless, :, :trained] *= FALSE_SHARE
+    return Lesson.of(known.embeddings, scores, REHEARSAL)
 
 
-def targets(
-    model: Model, windows: Windows, embeddings: Floats, *, quiet: Flags | None, trust: Floats
-) -> Floats:
+def targets(model: Model, windows: Windows, *, quiet: Flags | None, trust: Floats) -> Floats:
     """A home's sounds recur, so each is scored together with its likes on other occasions.
 
     Taught classes and sure scores stand, or a smoke alarm that sounds once would be unlearned.
     `quiet` windows are otherwise taken to hold nothing. `trust` is in logits, for each class.
     """
-    own, cut = trained_scores(embeddings, model), logit(model.learned.thresholds)
+    embeddings = windows.embeddings(model)
+    own, cut = logistic(model.logits(embeddings)), logit(model.learned.thresholds)
     shared = (own + _of_neighbours(own, embeddings, windows, model)) / 2
     shared = logistic(cut + SHARPNESS * (logit(shared) + BOLDNESS + trust - cut))
     if quiet is not None:

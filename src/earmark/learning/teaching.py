@@ -1,4 +1,4 @@
-"""A new class from a few examples: one more column of the head, by linear discriminant analysis.
+"""A new class from a few examples: a prototype, to which embeddings are compared by their angle.
 
 The examples are mixed into many scenes, and told apart from all that the model remembers of its training.
 """
@@ -6,16 +6,18 @@ The examples are mixed into many scenes, and told apart from all that the model 
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress
+from statistics import fmean
 
 import numpy as np
 
-from earmark.adaptation import affine
 from earmark.arrays import Floats
 from earmark.bundle import Model
 from earmark.data.labels import letters
+from earmark.detector.networks import logit
 from earmark.errors import EarmarkError, blame
 from earmark.learning.backgrounds import quietest
 from earmark.learning.examples import Example, from_excerpts
+from earmark.learning.likeness import directions, prototypes_of, unit
 from earmark.learning.material import Excerpt, Stream, at_most
 from earmark.learning.mixing import mix, send
 from earmark.learning.recall import recall, taught, whitening
@@ -26,10 +28,14 @@ SCENES = 120  # of two windows
 HOME_PACKETS = 300
 LONGEST_LABEL = 64
 THRESHOLD = 0.6
-STEEPNESS = 0.8  # logits for each standard deviation of other sounds' scores
-PASSED_OVER = 0.994  # of the remembered steps, at the least
+RIVALS = 0.6  # how far a prototype turns from the remembered sounds that are most like it
+RIVALRY = 15.0  # how sharply those are picked
+BACKGROUNDS = 3.0  # how far it turns from the mean background
+STANDS_OUT = 3.25  # standard deviations of remembered sounds' likeness, at the least
+STEEPNESS = 1.5  # logits for each of those
 QUIET_PASSED_OVER = 0.985  # of the windows that hold a background alone
-MARGIN = 0.9  # of the way from other sounds to an example that was left out
+MARGIN = 0.85  # of the likeness of an example that was left out: a sound that never varies can be strict
+HOME_MARGIN = 0.95  # for examples that came through the home's own rooms and microphones
 
 
 def teach_excerpts(
@@ -49,22 +55,24 @@ def teach_examples(
     if not examples:
         raise EarmarkError(f"{label}: needs at least one example")
     known, rng = recall(model), np.random.default_rng(0)
-    empty = ~np.concatenate(known.memory.categories).max((1, 2))
-    beds, quiet = (
-        [known.windows.decibels(model)[empty if empty.any() else slice(None)]],
-        [known.embeddings[empty]],
-    )
+    beds = [known.windows.decibels()[known.empty if known.empty.any() else slice(None)]]
+    quiet = [known.embeddings[known.empty]]
     if home := Windows.of(at_most(HOME_PACKETS, streams), model):
-        own = quietest(home, model)
-        beds.append(home.decibels(model)[own])
+        own = quietest(home)
+        beds.append(home.decibels()[own])
         quiet.append(home.embeddings(model)[own])
     drawn = 10 ** (rng.choice(np.concatenate(beds), max(SCENES, len(examples))) / 10)
     scenes, active = mix(examples, np.concatenate([drawn, drawn[:, ::-1]], 1), rng)
 
-    steps = send(scenes, model).embeddings(model).reshape(len(scenes), -1, len(model.head) - 1)
+    embeddings = send(scenes, model).embeddings(model)
+    steps = directions(embeddings, model).reshape(len(scenes), -1, embeddings.shape[2])
     present = active.reshape(*steps.shape[:2], -1).max(2)
     means = [steps[at :: len(examples)][present[at :: len(examples)]].mean(0) for at in range(len(examples))]
-    return _with_class(model, label, _column(np.array(means), model, np.concatenate(quiet)))
+    prototype, unheard = _prototype(np.array(means), model)
+    cut = max(STANDS_OUT, unheard * (HOME_MARGIN if home and len(means) > 1 else MARGIN))
+    if len(likeness := directions(np.concatenate(quiet), model) @ prototype):
+        cut = max(cut, np.quantile(likeness.max(1), QUIET_PASSED_OVER))
+    return _with_class(model, label, STEEPNESS * prototype, STEEPNESS * cut)
 
 
 def checked_label(model: Model, label: str) -> str:
@@ -84,24 +92,25 @@ def checked_label(model: Model, label: str) -> str:
     return label
 
 
-def _column(means: Floats, model: Model, quiet: Floats) -> Floats:
-    """From each example's mean embedding. Once whitened, the best direction is simply their mean."""
-    white = whitening(model)
-    means = affine(means, white)
-    column = white @ means.mean(0) / np.linalg.norm(means.mean(0))
+def _prototype(means: Floats, model: Model) -> tuple[Floats, float]:
+    """From each example's mean direction: the class's, and the likeness to expect of another example."""
+    known = recall(model)
+    remembered = directions(known.embeddings, model)
+    steps = np.concatenate(remembered[:, ::3])
+    background = remembered[known.empty].sum(0).mean(0) / max(1, known.empty.sum())
+
+    def told_apart(direction: Floats) -> Floats:
+        direction = unit(direction)
+        rival = np.average(steps, 0, np.exp(RIVALRY * (steps @ direction)))
+        direction = unit(direction - RIVALS * (rival - rival @ direction * direction))
+        direction -= BACKGROUNDS * background
+        return np.asarray(direction / ((steps @ direction).std() + 1e-9), np.float32)
+
     others = means.sum(0) - means if len(means) > 1 else means
-    unheard = np.median((means * others).sum(1) / np.linalg.norm(others, axis=1)) * min(1, len(means) / 2)
-    cut = max(
-        np.quantile(affine(recall(model).embeddings, column), PASSED_OVER),
-        np.quantile(affine(quiet, column).max(1), QUIET_PASSED_OVER) if len(quiet) else 0,
-        MARGIN * unheard,
-    )
-    column *= STEEPNESS
-    column[-1] += np.log(THRESHOLD / (1 - THRESHOLD)) - STEEPNESS * cut
-    return np.asarray(column, np.float32)
+    return told_apart(means.sum(0)), fmean(map(np.dot, means, map(told_apart, others)))
 
 
-def _with_class(model: Model, label: str, column: Floats) -> Model:
+def _with_class(model: Model, label: str, prototype: Floats, cut: float) -> Model:
     thresholds = model.manifest.thresholds | {label: THRESHOLD}
     at = list(thresholds).index(label)
 
@@ -110,11 +119,14 @@ def _with_class(model: Model, label: str, column: Floats) -> Model:
         widened[..., at] = values
         return widened
 
-    learned = model.adaptation
+    learned, white, column = model.adaptation, whitening(model), np.zeros(len(model.head), np.float32)
+    column[-1] = logit(np.array(THRESHOLD)) - cut
     return replace(
         model,
         manifest=replace(model.manifest, thresholds=thresholds),
         head=placed(model.head, column),
+        whitening=white,
+        prototypes=placed(prototypes_of(model), white @ prototype),
         adaptation=learned
         and replace(
             learned, outer=placed(learned.outer, 0), thresholds=placed(learned.thresholds, THRESHOLD)

@@ -1,31 +1,43 @@
 """Sound packets from any source, each with those that it looks back on."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from earmark.arrays import Floats
+from earmark.arrays import Flags, Floats
 from earmark.bundle import Model
 from earmark.detector.networks import networks_of
 from earmark.detector.windows import history_of
 from earmark.errors import blame
-from earmark.features import FULL_SCALE, UNITS_PER_DB
-from earmark.learning.material import Excerpt, Stream
-from earmark.learning.memory import Flags
+from earmark.features import decibels
+from earmark.learning.material import Excerpt, Stream, at_most
+from earmark.progress import counted
 from earmark.sensor.packet import Kind, Packet
-from earmark.sensor.quantiser import DEPTH, Sketch
+from earmark.sensor.quantiser import Sketch
 
+LARGEST_INCREMENT = 2000  # packets
 BATCH = 8  # packets whose work stays in the cache
 
 
-@dataclass(frozen=True)
+def hearing(model: Model) -> tuple[bytes, ...]:
+    """Equal for models that give equal embeddings."""
+    learned = model.learned
+    return model.trunk, model.context, learned.signatures.tobytes(), learned.equalisers.tobytes()
+
+
+@dataclass(frozen=True, eq=False)
 class Windows:
-    packets: list[Packet]
-    histories: list[list[int | None]]  # as indices
+    """It keeps what it has decoded and embedded."""
+
+    packets: tuple[Packet, ...]
+    histories: tuple[tuple[int | None, ...], ...]  # as indices
     streams: NDArray[np.intp]  # which one each packet is from
+    model: Model  # any that reads them
+    _embedded: dict[tuple[bytes, ...], Floats] = field(default_factory=dict)
 
     @classmethod
     def of(cls, streams: Iterable[Stream], model: Model) -> Self:
@@ -40,7 +52,7 @@ class Windows:
                 recent = ((packets[at], at) for at in before if packets[at].boot == packet.boot)
                 histories.append(history_of(packet, recent, look_back=look_back, window_ms=window_ms))
                 owners.append(number)
-        return cls(packets, histories, np.array(owners, np.intp))
+        return cls(tuple(packets), tuple(map(tuple, histories)), np.array(owners, np.intp), model)
 
     @classmethod
     def of_scenes(cls, scenes: Iterable[Sequence[bytes]], model: Model) -> Self:
@@ -58,32 +70,42 @@ class Windows:
     def __len__(self) -> int:
         return len(self.packets)
 
-    def levels(self, model: Model) -> Floats:
-        """(packets, frames, bands), up to DEPTH at each one's peak."""
-        return np.concatenate([*map(networks_of(model).quantiser.restore, self._sketches(model))])
+    def shared(self) -> "Windows":
+        """The same, with the work that was lately done on equal ones: a check follows each increment."""
+        return replace(self, _embedded=_embedded_of(self.packets, self.histories))
 
-    def decibels(self, model: Model) -> Floats:
+    def levels(self) -> Floats:
+        """(packets, frames, bands), up to DEPTH at each one's peak."""
+        return np.concatenate([*map(networks_of(self.model).quantiser.restore, self._sketches)])
+
+    def decibels(self) -> Floats:
         """The same, where 0 is full scale."""
-        peaks = np.array([packet.payload[0] for packet in self.packets], np.float32)
-        return (self.levels(model) + (peaks - DEPTH - FULL_SCALE)[:, None, None]) / UNITS_PER_DB
+        frames = np.concatenate([*map(networks_of(self.model).quantiser.frames, self._sketches)])
+        return np.asarray(decibels(frames))
 
     def embeddings(self, model: Model) -> Floats:
         """(packets, steps, width)"""
-        networks = networks_of(model)
-        features = [each for sketch in self._sketches(model) for each in networks.features(sketch)]
-        histories = [[None if at is None else features[at] for at in history] for history in self.histories]
-        return np.concatenate(
-            [networks.embed(histories[at : at + BATCH]) for at in range(0, len(self), BATCH)]
-        )
+        if (key := hearing(model)) not in self._embedded:
+            networks, sketches = networks_of(model), counted(self._sketches, "listening")
+            features = [each for sketch in sketches for each in networks.features(sketch)]
+            histories = [[None if at is None else features[at] for at in own] for own in self.histories]
+            batches = (histories[at : at + BATCH] for at in range(0, len(self), BATCH))
+            self._embedded[key] = np.concatenate([*map(networks.embed, batches)])
+        return self._embedded[key]
 
-    def heard(self, model: Model, parts: int) -> Flags:
+    def by_sensor(self) -> list[Flags]:
+        """(packets,) for each."""
+        sensors = np.array([packet.sensor for packet in self.packets])
+        return [sensors == sensor for sensor in np.unique(sensors)]
+
+    def heard(self, parts: int) -> Flags:
         """(packets, parts): those parts of each window that came before its sound ended."""
         heard_ms = np.array([packet.heard_ms for packet in self.packets])
-        return np.arange(parts) * model.manifest.sensor.window_ms / parts < heard_ms[:, None]
+        return np.arange(parts) * self.model.manifest.sensor.window_ms / parts < heard_ms[:, None]
 
-    def inside(self, excerpts: Sequence[Excerpt], model: Model, parts: int) -> Flags:
+    def inside(self, excerpts: Sequence[Excerpt], parts: int) -> Flags:
         """(packets, parts): those between onset and offset, where each stream is an excerpt's packets."""
-        length = model.manifest.sensor.window_ms / 1000 / parts
+        length = self.model.manifest.sensor.window_ms / 1000 / parts
         starts = (
             np.array([packet.uptime_ms / 1000 for packet in self.packets])[:, None]
             + np.arange(parts) * length
@@ -92,10 +114,21 @@ class Windows:
             :, :, None
         ]
         return np.asarray(
-            (starts + 0.9 * length > onsets) & (starts + 0.1 * length < offsets) & self.heard(model, parts)
+            (starts + 0.9 * length > onsets) & (starts + 0.1 * length < offsets) & self.heard(parts)
         )
 
-    def _sketches(self, model: Model) -> Iterator[Sketch]:
+    @cached_property
+    def _sketches(self) -> list[Sketch]:
+        batches = (self.packets[at : at + BATCH] for at in range(0, len(self), BATCH))
         with blame("packet", ValueError):
-            for at in range(0, len(self), BATCH):
-                yield networks_of(model).decode(self.packets[at : at + BATCH])
+            return [*map(networks_of(self.model).decode, batches)]
+
+
+def sample(streams: Sequence[Stream], model: Model) -> Windows:
+    """As much of a home as an increment takes."""
+    return Windows.of(at_most(LARGEST_INCREMENT, streams), model).shared()
+
+
+@lru_cache(maxsize=2)  # a home's packets, and its corrections'
+def _embedded_of(*_: object) -> dict[tuple[bytes, ...], Floats]:
+    return {}

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import numpy as np
 import safetensors.torch
 import torch
 from torch import Tensor, nn
@@ -16,13 +15,12 @@ from torch.nn import functional
 from earmark.bundle import Model
 from earmark.detector.networks import networks_of
 from earmark.learning.adapting import FEWEST_PACKETS
-from earmark.learning.checks import PACKETS
 from earmark.learning.corrections import Judged
 from earmark.learning.fitting import Lesson
-from earmark.learning.material import Correction, Stream, at_most
+from earmark.learning.material import Correction, Stream
 from earmark.learning.merging import require_kin
 from earmark.learning.recall import recall
-from earmark.learning.windows import Windows
+from earmark.learning.windows import Windows, sample
 from earmark.nets.interface import Received
 from earmark.settings import parse
 from earmark.training import distortion
@@ -54,7 +52,7 @@ def adapt_as_published(
 ) -> Model:
     """One increment. It starts from the trained weights, so what the default method learned is dropped."""
     previous = learned = model.unadapted
-    if len(home := Windows.of(at_most(PACKETS, streams), model)) >= FEWEST_PACKETS:
+    if len(home := sample(streams, model)) >= FEWEST_PACKETS:
         system = system_of(previous)
         represent(system, received(home, previous), epochs=epochs)
         learned = exported(system, previous)
@@ -71,8 +69,7 @@ def on_mean_networks(models: Sequence[Model]) -> list[Model]:
     )
     mean = exported(system, models[0])
     return [
-        replace(each, trunk=mean.trunk, context=mean.context, trainable=mean.trainable, whitening=None)
-        for each in models
+        replace(each, trunk=mean.trunk, context=mean.context, trainable=mean.trainable) for each in models
     ]
 
 
@@ -85,7 +82,7 @@ def system_of(model: Model) -> System:
 def received(windows: Windows, model: Model) -> Received:
     sketch = networks_of(model).decode(windows.packets)
     levels, peaks, selected = (
-        torch.tensor(a).float() for a in (windows.levels(model), sketch.peak, sketch.selected)
+        torch.tensor(a).float() for a in (windows.levels(), sketch.peak, sketch.selected)
     )
     return Received(levels, peaks, selected)
 
@@ -94,7 +91,7 @@ def exported(system: System, previous: Model) -> Model:
     """The sensor's half is the previous model's, untouched."""
     known = recall(previous).windows
     new = export(system, received(Windows.of([known.packets[:128]], previous), previous), name="")
-    return replace(previous, trunk=new.trunk, context=new.context, trainable=new.trainable, whitening=None)
+    return replace(previous, trunk=new.trunk, context=new.context, trainable=new.trainable)
 
 
 def represent(system: System, packets: Received, *, epochs: int) -> None:
@@ -151,23 +148,26 @@ def classify(model: Model, previous: Model, labelled: Sequence[Lesson]) -> Model
     )  # for taught classes, which have no labels
     targets[..., : known.classes.shape[2]] = known.classes
     lessons = [Lesson.of(known.embeddings[:, ::3], targets[:, ::3], 1.0), *labelled]
-    tensors = [[torch.tensor(array) for array in lesson] for lesson in lessons if len(lesson.targets)]
-    start = torch.tensor(model.head)
-    head = nn.ParameterList([start.clone()])
+    tensors = [
+        [*map(torch.tensor, (*lesson, model.logits(lesson.embeddings)))]
+        for lesson in lessons
+        if len(lesson.targets)
+    ]
+    change = nn.ParameterList([torch.zeros(model.head.shape)])
 
     def losses() -> dict[str, Tensor]:
-        terms = {"loyalty": LOYALTY * (head[0] - start).square().sum()}
+        terms = {"loyalty": LOYALTY * change[0].square().sum()}
         for number, lesson in enumerate(tensors):
             rows = torch.randint(len(lesson[0]), (512,))
-            embeddings, truth, weights = (each[rows] for each in lesson)
-            logits = embeddings @ head[0][:-1] + head[0][-1]
+            embeddings, truth, weights, before = (each[rows] for each in lesson)
+            logits = before + embeddings @ change[0][:-1] + change[0][-1]
             terms[f"labels {number}"] = (
                 functional.binary_cross_entropy_with_logits(logits, truth, weights) * truth.shape[1]
             )
         return terms
 
-    train(head, losses, Schedule(300, 3e-3))
-    return replace(model, head=np.array(head[0].detach().numpy()))
+    train(change, losses, Schedule(300, 3e-3))
+    return replace(model, head=model.head + change[0].detach().numpy())
 
 
 def augmented(levels: Tensor) -> Tensor:

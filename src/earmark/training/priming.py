@@ -6,10 +6,10 @@ from torch import Tensor
 from torch.nn import functional
 from tqdm import trange
 
+from earmark.arrays import Flags
 from earmark.bundle import Model
 from earmark.data.labels import letters
 from earmark.errors import EarmarkError
-from earmark.learning.memory import Flags
 from earmark.training.ancestry import recipe_of
 from earmark.training.feed import Draw
 from earmark.training.rehearsal import Rehearsal

@@ -14,7 +14,6 @@ from earmark.data.mixing import Scenes
 from earmark.detector.networks import networks_of
 from earmark.learning import speech
 from earmark.learning.memory import Memory
-from earmark.learning.windows import Windows
 from earmark.sensor.stream import Sensor
 
 SCENES = 1600  # a megabyte
@@ -42,7 +41,7 @@ def remember(
 def without_words(model: Model, categories: Sequence[str]) -> Model:
     """Blurs what a gateway would blur, so that the model can be shared. `categories` name the memory's."""
     memory, settings = Memory.of(model), model.manifest.sensor
-    judge, windows = speech.judge_for(settings), _windows(memory, model)
+    judge, windows = speech.judge_for(settings), memory.windows(model)
     # The judge knows no speech at a quarter of its speed, and anyone can undo that.
     warped = memory.categories[..., [name == WARPED for name in categories]]
     suspect = warped.max((1, 2, 3), initial=False)[windows.streams] | (not judge)
@@ -58,11 +57,7 @@ def without_words(model: Model, categories: Sequence[str]) -> Model:
 
 def scores_in(memory: Memory, model: Model) -> Floats:
     """(packets, steps, classes), scene after scene."""
-    return networks_of(model).scores(_windows(memory, model).embeddings(model))
-
-
-def _windows(memory: Memory, model: Model) -> Windows:
-    return Windows.of_scenes(([row.tobytes() for row in scene] for scene in memory.payloads), model)
+    return networks_of(model).scores(memory.windows(model).embeddings(model))
 
 
 def _padded(payloads: Sequence[bytes], shape: tuple[int, ...]) -> NDArray[np.uint8]:

@@ -45,8 +45,9 @@ def correct(home: Home) -> list[Outcome]:
     candidates = []
     for place in map(home.place, home.served()):
         if corrections := place.material.corrections(place.model.labels):
-            model = adapting.adapt(place.model, (), corrections)
-            verdict = check(place.model, model, place.material.streams(BACKGROUND, days=DAYS), corrections)
+            background = place.material.streams(BACKGROUND, days=DAYS)
+            model = adapting.adapt(place.model, (), corrections, checked_on=background)
+            verdict = check(place.model, model, background, corrections)
             candidates.append(
                 Candidate(place, model, f"corrected by {_count(len(corrections), 'verdict')}", verdict)
             )
