@@ -1,6 +1,7 @@
 """Strong labels in DCASE's format."""
 
 import unicodedata
+from collections import Counter
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
@@ -44,6 +45,13 @@ def spelt_as(known: Collection[str], labels: Iterable[str]) -> dict[str, str]:
     """Each label's spelling among the known ones, or else its own."""
     spellings = {letters(label): label for label in known}
     return {x: x if x in known else spellings.get(letters(x), x) for x in dict.fromkeys(labels)}
+
+
+def usual_spellings(labels: Iterable[str]) -> dict[str, str]:
+    """For each label, the commonest of those that have its letters."""
+    counts = Counter(labels)
+    commonest = {letters(label): label for label, _ in reversed(counts.most_common())}
+    return {label: commonest[letters(label)] for label in counts}
 
 
 def tidy(label: str) -> str:

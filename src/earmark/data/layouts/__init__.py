@@ -1,12 +1,11 @@
 """Corpora as their makers ship them, all read into one kind of recording. No audio is decoded here."""
 
 import os
-from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from earmark.data.labels import letters
+from earmark.data.labels import usual_spellings
 from earmark.data.layouts import audacity, dcase, esc50, folders
 from earmark.data.layouts.recording import PARTS, Corpus, Part, Problem, Recording
 from earmark.data.layouts.splitting import split
@@ -42,9 +41,8 @@ def read_corpus(folder: str | os.PathLike[str]) -> Corpus:
 def read_corpora(folders: Iterable[Path]) -> list[Corpus]:
     """Labels that differ only in case, spaces or punctuation take their commonest spelling in all of them."""
     corpora = list(map(_read, folders))
-    counts = Counter(tag for corpus in corpora for recording in corpus.listed for tag in recording.tags or ())
-    commonest = {letters(label): label for label, _ in reversed(counts.most_common())}
-    changes = {label: commonest[letters(label)] for label in counts if label != commonest[letters(label)]}
+    tags = (tag for corpus in corpora for recording in corpus.listed for tag in recording.tags or ())
+    changes = {label: usual for label, usual in usual_spellings(tags).items() if label != usual}
     return [_respelt(corpus, changes) for corpus in corpora]
 
 
