@@ -7,7 +7,7 @@ from parts.sounds import RATE, class_folders, clip, hiss, label_track, warble, w
 from earmark import EarmarkError
 from earmark.data import corpus
 from earmark.data.activity import activity
-from earmark.data.corpus import Sounds, read_clips
+from earmark.data.corpus import Sounds, stream_clips
 from earmark.data.cutting import cut_events
 from earmark.data.layouts import read_corpus
 from earmark.data.plan import ROOM, plan
@@ -80,9 +80,8 @@ def test_backgrounds_go_to_thresholds_first(tmp_path, files, heard):
 def test_long_files_become_clips_without_their_pauses(tmp_path, monkeypatch):
     monkeypatch.setattr(corpus, "BACKGROUND_PIECES", 3)
     path = write(tmp_path / "long.wav", np.concatenate([warble(0, 15), hiss(60, 0), warble(1, 5)]))
-    clips = read_clips(
-        [("hen", path), ("yard", path)], Sounds({"hen": ("hen",)}, ("yard",)), rate=RATE, seed=0
-    )
+    listed, sounds = [("hen", path), ("yard", path)], Sounds({"hen": ("hen",)}, ("yard",))
+    clips = list(stream_clips(listed, sounds, rate=RATE, seed=0))
     assert [c.category for c in clips] == ["hen"] * 3 + ["yard"] * 2
     assert {len(c.samples) for c in clips} == {10 * RATE}
 

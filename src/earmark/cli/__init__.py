@@ -40,6 +40,8 @@ COMMANDS = (
 def main(argv: Sequence[str] | None = None) -> int:
     # NumPy's matrices here are small, and its threads would only fight the worker processes.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # or torch faults its large tensors in page by page
+    gc.set_threshold(20_000)  # libraries make many objects as they load, and little garbage
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # what Windows uses for a pipe cannot spell every name
     atexit.register(gc.freeze)  # or Python searches every module for garbage, for a sixth of a short run

@@ -38,7 +38,6 @@ def run(arguments: Namespace) -> int:
         transports.running(gateway),
     ):
         gc.freeze()  # under load, a fifth of the time went on searching the libraries for garbage
-        gc.set_threshold(20_000)
         print(f"Listening on {server.url}, with events in {gateway.store.name}")
         if sys.stdout.isatty():
             print(f"Open {server.login_link}", flush=True)

@@ -91,10 +91,6 @@ def load_clips(corpora: Sequence[Path], sounds: Sounds, *, rate: int, seed: int)
     recordings = wanted((r for corpus in corpora for r in read_corpus(corpus).for_training()), sounds)
     require_categories(recordings, sounds, corpora)
     listed = [(tag, r.path) for r in recordings for tag in r.tags or () if tag in sounds.categories]
-    return read_clips(listed, sounds, rate=rate, seed=seed)
-
-
-def read_clips(listed: Sequence[tuple[str, Path]], sounds: Sounds, *, rate: int, seed: int) -> list[Clip]:
     return list(stream_clips(listed, sounds, rate=rate, seed=seed))
 
 

@@ -81,10 +81,11 @@ def music(rng: Generator) -> Wave:
     """Bass, chords and a tune on one scale, half the time with drums."""
     wave, beat = np.zeros(len(TIME)), int(RATE * rng.uniform(0.15, 0.45))
     scale = 55 * 2 ** (rng.random() + np.array([0, 2, 4, 5, 7, 9, 11, 12]) / 12)
+    tremor = np.sin(2 * np.pi * 5.5 * TIME, dtype=np.float32)
     for octave, beats in [(0, 2), (1, 4), (2, 4), (2, 2), (3, 1)][rng.integers(3) :]:
         note = np.arange(len(TIME)) // (beat * beats)
         since = TIME - note * beat * beats / RATE
-        vibrato = 1 + rng.choice([0, 0.006]) * np.sin(2 * np.pi * 5.5 * TIME)
+        vibrato = 1 + rng.choice([0, 0.006]) * tremor
         envelope = np.minimum(1, since / _log_uniform(rng, 0.003, 0.1)) * np.exp(-since * rng.uniform(0, 7))
         pitch = rng.choice(scale, note[-1] + 1)[note] * 2**octave
         wave += rng.uniform(0.3, 1) * envelope * _tone(pitch * vibrato, _timbre(rng, 12))

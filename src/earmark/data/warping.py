@@ -1,6 +1,6 @@
 """Real sounds that are none of the classes, from the classes' own clips: far faster or slower than life."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -9,15 +9,22 @@ from earmark.data.corpus import PIECE_SECONDS, WARPED, Clip, Sounds, audible_pie
 OCTAVES = (1.2, 2.4)  # well beyond what the mixer does to a sound that keeps its class
 
 
-def warp(clips: Sequence[Clip], sounds: Sounds, *, rate: int, seed: int) -> list[Clip]:
+def with_warped(clips: Iterable[Clip], sounds: Sounds, *, rate: int, seed: int) -> Iterator[Clip]:
+    """The same clips, and then the warped ones if `sounds` lists them."""
     classes = {category for group in sounds.classes.values() for category in group}
-    sources = [clip.samples for clip in clips if clip.category in classes]
-    rng, warped = np.random.default_rng(seed), []
-    for _ in range(sounds.synthetic_clips if WARPED in sounds.categories else 0):
+    count, rng, sources = (
+        sounds.synthetic_clips * (WARPED in sounds.categories),
+        np.random.default_rng(seed),
+        [],
+    )
+    for clip in clips:
+        if count and clip.category in classes:
+            sources.append(clip.samples)
+        yield clip
+    for _ in range(count):
         samples = sources[rng.integers(len(sources))]
         samples = samples[:: rng.choice([1, -1])]
         samples = samples[max(0, int(abs(samples).argmax()) - rate // 2) :]
         times = np.arange(0, len(samples), 2 ** (rng.uniform(*OCTAVES) * rng.choice([1, -1])))
         wave = np.interp(times[: PIECE_SECONDS * rate // 2], np.arange(len(samples)), samples)
-        warped += [Clip(WARPED, piece) for piece in audible_pieces([wave.astype(np.float32)], rate)]
-    return warped
+        yield from (Clip(WARPED, piece) for piece in audible_pieces([wave.astype(np.float32)], rate))

@@ -1,19 +1,20 @@
 """A plan's scenes: mixes of its clips, cuts from its recordings, or some of each."""
 
 from collections.abc import Callable, Sequence
+from itertools import chain
 from pathlib import Path
 
 import torch
 
 from earmark.data import synthetic
 from earmark.data.bank import OVERSAMPLING, Bank
-from earmark.data.corpus import Clip, read_clips
+from earmark.data.corpus import Clip, stream_clips
 from earmark.data.cutting import cut_events
 from earmark.data.excerpts import Excerpts
 from earmark.data.layouts import Recording
 from earmark.data.mixing import Mixer, Scenes, joined
 from earmark.data.plan import Plan
-from earmark.data.warping import warp
+from earmark.data.warping import with_warped
 from earmark.training.recipe import Recipe
 from earmark.training.remembering import SCENES
 
@@ -39,9 +40,9 @@ def feed(
     draws: list[Draw] = []
     recordings = plan.recordings
     if any(category in mixable for group in sounds.classes.values() for category in group):
-        clips = read_clips(plan.clips, sounds, rate=rate, seed=recipe.seed) + events
-        clips += warp(clips, sounds, rate=rate, seed=recipe.seed)
-        bank = Bank([*clips, *backgrounds], sounds, rate=sensor.rate, device=device)
+        clips = chain(stream_clips(plan.clips, sounds, rate=rate, seed=recipe.seed), events)
+        varied = with_warped(clips, sounds, rate=rate, seed=recipe.seed)
+        bank = Bank(chain(varied, backgrounds), sounds, rate=sensor.rate, device=device)
         draws.append(Mixer(bank, sensor, recipe.variety, steps_per_window=steps, windows=windows))
     else:  # the clips hold no class, so they serve as they are
         recordings = recordings + [Recording(path, path.name, path.name, ()) for _, path in plan.clips]
