@@ -13,7 +13,7 @@ from typing import Any, BinaryIO, Generic, TypeVar
 from safetensors import SafetensorError
 
 from earmark.errors import EarmarkError, blame
-from earmark.settings import require, wrong_format
+from earmark.settings import EXPERIMENT, require, wrong_format
 
 FORMAT = 1
 MAX_UNPACKED_BYTES = 256 * 2**20
@@ -48,6 +48,8 @@ class ModelFiles(Generic[AnyModel]):
             return self.loaded[source]
         path, ours = self.path_of(source), source in self.shipped_names()
         with blame(path, ValueError), path.open("rb") as file:
+            if path.suffix == EXPERIMENT and not zipfile.is_zipfile(file):
+                raise ValueError("is an experiment, which only `evaluate` and `train` take")
             model = self.read(file, trusted=ours)
         return self.loaded.setdefault(source, model) if ours else model
 

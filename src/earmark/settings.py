@@ -11,6 +11,7 @@ from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
 T = TypeVar("T")
 
+EXPERIMENT = ".safetensors"  # ends the name of a trained system that no sensor runs
 MAX_TOML_BYTES = 64 * 1024
 MAX_PACKET_BYTES = 244  # one Bluetooth notification
 OVERHEAD_BYTES = 44  # fragment mark, header and authentication tag

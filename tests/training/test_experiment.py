@@ -132,3 +132,21 @@ def test_a_file_that_cannot_be_read_is_named(trained, tmp_path, damage):
         EarmarkError, match=rf"{path.name}: .*{'upgrade' if damage == 'newer' else 'damaged'}"
     ):
         Experiment.read(path)
+
+
+def test_a_part_that_cannot_serve_is_refused_before_the_corpus_is_read(tmp_path, capsys):
+    module, recipe = tmp_path / "mine.py", tmp_path / "mine.toml"
+    module.write_text(
+        re.search(r"```python\n(.*?)```", GUIDE, re.DOTALL)[1].replace(", payloads=payloads", "")
+    )
+    for kind, cause in (("Averaged", "gives no payloads"), ("Absent", "has no subclass")):
+        recipe.write_text(f'base = "desed"\nnetwork.detector = "local"\ncompressor.kind = "{kind}"')
+        assert main(
+            train(tmp_path / "no corpus", tmp_path / "a.safetensors", "--module", module, recipe=recipe)
+        )
+        assert cause in capsys.readouterr().err
+
+
+def test_other_commands_say_that_it_is_an_experiment(trained, capsys):
+    assert main(["detect", "any.wav", f"--model={trained}"]) == 1
+    assert "is an experiment" in capsys.readouterr().err

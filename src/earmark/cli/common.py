@@ -49,7 +49,8 @@ def needing_torch(work: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        raise EarmarkError(f'{work} needs {error.name}: in a clone, run pip install ".[train]"') from error
+        advice = 'install earmark again with its train extra, as in pip install ".[train]"'
+        raise EarmarkError(f"{work} needs {error.name}: {advice}") from error
 
 
 def table(rows: Iterable[Iterable[object]], *, left: int = 1) -> str:

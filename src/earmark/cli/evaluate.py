@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from earmark.cli.common import add_every_window, add_model, complain, needing_torch, table
 from earmark.cli.encode import describe
 from earmark.errors import EarmarkError
+from earmark.settings import EXPERIMENT
 
 if TYPE_CHECKING:
     from earmark.evaluation import Benchmark, Predictions, Report
@@ -110,7 +111,7 @@ def _refuse_idle_options(arguments: Namespace) -> None:
 
 
 def _is_experiment(arguments: Namespace) -> bool:
-    return Path(arguments.model).suffix.lower() == ".safetensors"
+    return Path(arguments.model).suffix.lower() == EXPERIMENT
 
 
 def _predict(arguments: Namespace, benchmark: "Benchmark", skip: "Skip | None") -> "Predictions":

@@ -9,12 +9,11 @@ from typing import TYPE_CHECKING
 from earmark.cli.common import needing_torch
 from earmark.cli.learning import check_out
 from earmark.errors import EarmarkError, blame, printable
+from earmark.settings import EXPERIMENT
 
 if TYPE_CHECKING:
     from earmark.training.recipe import Recipe
     from earmark.training.start import Start
-
-EXPERIMENT = ".safetensors"
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -38,6 +38,7 @@ class Experiment(NamedTuple):
     @classmethod
     def read(cls, path: Path) -> "Experiment":
         with blame(path, ValueError):
+            path.open("rb").close()  # safetensors does not name the cause
             try:
                 with safetensors.safe_open(path, "pt") as file:
                     header = json.loads(file.metadata()["earmark"])

@@ -1,6 +1,7 @@
 """The training loop: seeded step by step, so that a run that is stopped resumes to the same result."""
 
 import json
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import Field, asdict
@@ -55,10 +56,8 @@ def fit(
         found.restore(net, optimiser)
         done = found.steps
     net.train()
-    bar = tqdm(
-        desc="training", total=recipe.steps, initial=done, unit="step", mininterval=5, disable=rank > 0
-    )
-    with bar as progress:
+    hidden = rank > 0 or not sys.stderr.isatty()
+    with tqdm(desc="training", total=recipe.steps, initial=done, unit="step", disable=hidden) as progress:
         for step in range(done, recipe.steps):
             torch.manual_seed(recipe.seed * 1_000_003 + step * processes.count() + rank)
             pace = min(
@@ -74,12 +73,18 @@ def fit(
             optimiser.step()
 
             if step % 50 == 0:  # reading a number makes the processor wait for the GPU
-                progress.set_postfix({name: term.item() for name, term in terms.items()}, refresh=False)
+                progress.set_postfix_str(_shown(terms), refresh=False)
             progress.update()
             if not rank and (step + 1 == recipe.steps or time.monotonic() - saved_at >= CHECKPOINT_SECONDS):
                 Checkpoint.of(net, optimiser, step + 1).save(checkpoint, identity)
                 saved_at = time.monotonic()
+                if hidden:
+                    print(f"training: step {step + 1} of {recipe.steps}, {_shown(terms)}", file=sys.stderr)
     net.eval()
+
+
+def _shown(terms: dict[str, Tensor]) -> str:
+    return ", ".join(f"{name} {term.item():.3g}" for name, term in terms.items() if term)
 
 
 def _optimiser(net: nn.Module, recipe: Schedule) -> torch.optim.AdamW:

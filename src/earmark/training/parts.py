@@ -31,6 +31,16 @@ COMPRESSORS = ("earmark", "none", *SELECTIVE, "deepcod", "bottlefit")
 DETECTORS = ("earmark", "fdy-crnn", "conformer", "local")
 
 
+def require_parts(recipe: Recipe, module: Path | None) -> None:
+    """Before a corpus is read, which may take minutes."""
+    sensor = recipe.sensor
+    compressor = build_compressor(recipe, build_detector(recipe, module), torch.device("cpu"), module).eval()
+    if compressor(torch.zeros(1), torch.zeros(1, sensor.frames, sensor.bands)).payloads is None:
+        raise EarmarkError(
+            f"{module}: {recipe.compressor.kind} gives no payloads, so no bytes could be counted"
+        )
+
+
 def build_detector(recipe: Recipe, module: Path | None) -> Detector:
     sensor, network = recipe.sensor, recipe.network
     match network.detector:

@@ -17,6 +17,7 @@ from earmark.training.finishing import Outcome, finish
 from earmark.training.held_back import held_back
 from earmark.training.loop import fit
 from earmark.training.objective import Objective
+from earmark.training.parts import require_parts
 from earmark.training.priming import prime
 from earmark.training.recipe import Recipe
 from earmark.training.start import NOTHING, Start
@@ -42,6 +43,7 @@ def train(
     checkpoint, cache = (out.with_name(f"{out.name}.{kind}") for kind in ("checkpoint", "cache"))
     require_writable(out)
     recipe = start.adapt(replace(recipe, licences=_licences(recipe, corpora, yamnet)))
+    require_parts(recipe, module)
     with processes.joined(device):
         first = processes.rank() == 0
         planned = plan(
@@ -54,7 +56,8 @@ def train(
             seed=recipe.seed,
         )
         steps = recipe.steps or FEWEST_STEPS + STEPS_PER_CLASS * len(planned.sounds.classes)
-        recipe = replace(recipe, sounds=planned.sounds, steps=steps)
+        variants = min(planned.sounds.synthetic_clips, 2 * steps)  # a short trial would meet few of them
+        recipe = replace(recipe, sounds=replace(planned.sounds, synthetic_clips=variants), steps=steps)
         rehearsal = start.rehearsal(recipe, device)
         recipe = rehearsal.adapt(recipe) if rehearsal else recipe
         for note in planned.notes * first:
