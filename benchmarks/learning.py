@@ -42,8 +42,8 @@ if __name__ == "__main__":
         "teaching": learning_teaching.teaching,
         "discovery": learning_teaching.discovery,
         **{
-            part.__name__: part
-            for part in (homes.increments, homes.corrections, homes.rooms, homes.merging, homes.abuse)
+            name: getattr(homes, name)
+            for name in ("increments", "corrections", "rooms", "verdicts", "merging", "abuse")
         },
         "supervised": partial(baseline, "supervised", epochs=arguments.epochs),
         **{

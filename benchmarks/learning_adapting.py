@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import product
 
 import numpy as np
 from learning_homes import HOMES
@@ -62,7 +63,7 @@ def increments(material: Material) -> dict:
 
 
 def corrections(material: Material) -> dict:
-    """The queue's first 25 are answered on day 4, and 25 more on day 8."""
+    """The queue's first 25 are answered on day 4, and 25 more on day 8. Then each room takes its own."""
     results = {}
     for home in HOMES:
         model, given, results[home] = after(material, home, 4, 4), [], {}
@@ -73,23 +74,45 @@ def corrections(material: Material) -> dict:
             model = serve(model, takes, given)
             results[home][str(day)] = score(model, material.home(home, 1))
         results[home]["validation"] = score(model, material.validation())
+        models = by_room(model, days(material.home(home, 0), 0, DAYS), given)
+        results[home]["then by room"] = score(models, material.home(home, 1))
     return results
+
+
+def by_room(model: Model, takes: Sequence[Take], given: Sequence[Correction] = ()) -> dict[str, Model]:
+    """One increment for each, on its own packets and corrections."""
+    models = {}
+    for room in dict.fromkeys(take.place for take in takes):
+        own = [take for take in takes if take.place == room]
+        heard = {packet for take in own for packet in take.packets}
+        models[room] = serve(model, own, [each for each in given if each.excerpt.packets[0] in heard])
+    return models
 
 
 def rooms(material: Material) -> dict:
-    """Each room's model is scored in that room, beside the whole home's."""
+    """Each room's model starts from the whole home's, and is scored in that room."""
     results = {}
     for home in HOMES:
-        for room in HOMES[home].rooms:
-            model = load_model()
-            for day in (4, 8):
-                model = serve(
-                    model, [take for take in days(material.home(home, 0), day - 4, day) if take.place == room]
-                )
-            models = {"not adapted": load_model(), "room": model, "home": after(material, home, 4, DAYS)}
-            scoring = [take for take in material.home(home, 1) if take.place == room]
-            results.setdefault(room, {})[home] = {name: score(each, scoring) for name, each in models.items()}
+        whole, scoring = after(material, home, 4, DAYS), material.home(home, 1)
+        models = by_room(whole, days(material.home(home, 0), 0, DAYS))
+        results.setdefault("all", {})[home] = score(models, scoring)
+        for room, own in models.items():
+            there = [take for take in scoring if take.place == room]
+            compared = {"not adapted": load_model(), "room": own, "home": whole}
+            results.setdefault(room, {})[home] = {name: score(each, there) for name, each in compared.items()}
     return results
+
+
+def verdicts(material: Material) -> dict:
+    """How often true answers to the queue are refused, if they are applied as the dashboard applies them."""
+    refused = []
+    for home, day in product(HOMES, (0, 4)):
+        model, takes = after(material, home, 4, day), days(material.home(home, 0), 0, 4)
+        answers, background = ask(model, takes, 50), [take.packets for take in takes[::3]]
+        for given in (answers[:count] for count in (1, 3, 10, 25, 50)):
+            candidate = adapt(model, (), given, checked_on=background)
+            refused.append(not check(model, candidate, background, given).passed)
+    return {"trials": len(refused), "refused": sum(refused)}
 
 
 def merging(material: Material) -> dict:

@@ -14,7 +14,7 @@ COLOURS = {
     "supervised": "#000000",
     "default": "#0072b2",
     "default, 50 corrections": "#009e73",
-    "default, by room": "#56b4e9",
+    "default, then by room": "#56b4e9",
 }
 
 
@@ -46,6 +46,8 @@ def draw(results: dict, path: Path) -> None:
         title="Methods, in increments of 4 days", xlabel="days", ylabel="segment F1, mean of three homes"
     )
 
+    over_time.set_ylim(top=over_time.get_ylim()[1] + 0.015)  # room for the legend
+
     by_size.axhline(start, color=COLOURS["not adapted"])
     for size, marker in zip(INCREMENTS, "osD^", strict=True):
         days = [*map(int, ours["flat"][str(size)])]
@@ -56,8 +58,8 @@ def draw(results: dict, path: Path) -> None:
     by_size.set(title="Increments: default (blue), as published (orange)", xlabel="days")
     by_size.sharey(over_time)
 
-    rooms = results["rooms"]
-    bars = {"not adapted": "not adapted", "room": "default, by room", "home": "default"}
+    rooms = {name: own for name, own in results["rooms"].items() if name != "all"}
+    bars = {"not adapted": "not adapted", "home": "default", "room": "default, then by room"}
     for at, (key, name) in enumerate(bars.items()):
         heights = [mean(room, key) for room in rooms.values()]
         drawn = by_room.bar(
@@ -65,7 +67,7 @@ def draw(results: dict, path: Path) -> None:
         )
         by_room.bar_label(drawn, fmt="%.2f", fontsize=8)
     by_room.set(
-        title="Rooms, after 8 days", xticks=range(len(rooms)), xticklabels=list(rooms), ylim=(0, 1.05)
+        title="Rooms, after 8 days", xticks=range(len(rooms)), xticklabels=list(rooms), ylim=(0, 1.15)
     )
     for axes in (over_time, by_size, by_room):
         axes.legend(frameon=False, fontsize=9)

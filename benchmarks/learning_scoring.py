@@ -1,6 +1,6 @@
 """Scores on simulated homes, and a simulated person who answers the correction queue truthfully."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from statistics import fmean
 
 from learning_homes import SECONDS
@@ -16,9 +16,12 @@ def detect(model: Model, take: Take) -> list[Event]:
     return detector.push(take.packets) + detector.flush()
 
 
-def score(model: Model, takes: Sequence[Take]) -> dict[str, float]:
-    """A false event is one whose class is nowhere in its ten seconds. Empty ones may hold a distractor."""
-    found = [detect(model, take) for take in takes]
+def score(model: Model | Mapping[str, Model], takes: Sequence[Take]) -> dict[str, float]:
+    """By one model, or by each room's.
+
+    A false event is one whose class is nowhere in its ten seconds. Empty ones may hold a distractor.
+    """
+    found = [detect(model if isinstance(model, Model) else model[take.place], take) for take in takes]
     truth, named = (
         {str(n): take.events for n, take in enumerate(takes)},
         {str(n): e for n, e in enumerate(found)},

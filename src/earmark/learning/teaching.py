@@ -30,7 +30,7 @@ LONGEST_LABEL = 64
 THRESHOLD = 0.6
 RIVALS = 0.6  # how far a prototype turns from the remembered sounds that are most like it
 RIVALRY = 15.0  # how sharply those are picked
-BACKGROUNDS = 3.0  # how far it turns from the mean background
+BACKGROUNDS = 0.48  # how far it turns from the mean of the remembered backgrounds
 STANDS_OUT = 3.25  # standard deviations of remembered sounds' likeness, at the least
 STEEPNESS = 1.5  # logits for each of those
 QUIET_PASSED_OVER = 0.985  # of the windows that hold a background alone
@@ -97,7 +97,7 @@ def _prototype(means: Floats, model: Model) -> tuple[Floats, float]:
     known = recall(model)
     remembered = directions(known.embeddings, model)
     steps = np.concatenate(remembered[:, ::3])
-    background = remembered[known.empty].sum(0).mean(0) / max(1, known.empty.sum())
+    background = unit(remembered[known.empty].sum((0, 1)))
 
     def told_apart(direction: Floats) -> Floats:
         direction = unit(direction)
