@@ -1,8 +1,10 @@
-"""The figures in docs/scenes.md. Linux only. Each part updates its own entry in results/scenes.json."""
+"""The figures in docs/scenes-results.md. Linux only. Each part updates its entry in results/scenes.json."""
 
 import argparse
+import compileall
 import json
 import os
+import resource
 import subprocess
 import sys
 import time
@@ -14,6 +16,7 @@ import soundfile
 import torch
 from scenes_corpus import RATE, lay_out
 
+import earmark
 from earmark import audio
 from earmark.scenes import load_model
 from earmark.scenes.corpus import read_scenes
@@ -23,15 +26,16 @@ from earmark.scenes.training.run import float_network, train
 
 RESULTS = Path(__file__).parent / "results/scenes.json"
 EARMARK = str(Path(sys.executable).with_name("earmark"))
-LADDER = {  # a step's recipe, and its seeds
+SYSTEMS = {  # a recipe, and its seeds
     "baseline": ("baseline", 3),
     "ours": ("compact", 3),
     "tuned front end": ("tuned", 1),
-    "TBM2": ("tbm2", 1),
-    "ensemble": ("ensemble", 1),
+    "TBM2": ("tbm2", 3),
+    "TBM2 without balancing": ("tbm2", 1),
+    "ensemble": ("ensemble", 3),
     "distilled": ("distilled", 1),
     "ours without a teacher": ("compact", 1),
-    "ours from esc50": ("compact", 3),
+    "ours from esc50": ("compact", 1),
 }
 
 
@@ -76,40 +80,51 @@ def scores(model, corpus):
     }
 
 
-def ambient10(arguments):
-    if not (arguments.work / "ambient10").exists():
-        lay_out(arguments.esc50, arguments.work / "ambient10")
-    return read_scenes(arguments.work / "ambient10")
+def ambient10(arguments, *, all_seen=False):
+    if not (folder := arguments.work / ("all-seen" if all_seen else "ambient10")).exists():
+        lay_out(arguments.esc50, folder, all_seen=all_seen)
+    return read_scenes(folder)
+
+
+def recipe_of(name, **changes):
+    recipe = replace(load_recipe(SYSTEMS[name][0]), **changes)
+    if name == "baseline":  # at its own 44.1 kHz, a third of its bands would hear nothing here
+        return replace(recipe, front_end=replace(recipe.front_end, rate=RATE, window=RATE, fft=640, hop=320))
+    if name == "TBM2 without balancing":
+        return replace(recipe, augmentation=replace(recipe.augmentation, balance_devices=False))
+    return recipe
+
+
+def compare(arguments, corpus, names):
+    """Every network takes the same steps and batches. A run that is stopped goes on where it was."""
+    runs = {}
+    for name in names:
+        for seed in range(SYSTEMS[name][1]):
+            record = arguments.work / f"{corpus.folder.name}-{arguments.steps}/{name}-{seed}.json"
+            if not record.exists():
+                start = time.process_time()
+                model = train(
+                    recipe_of(name, seed=seed, steps=arguments.steps),
+                    corpus,
+                    record.with_suffix(".model"),
+                    yamnet=arguments.yamnet if name in ("ours", "ours from esc50") else None,
+                    start=load_model("esc50") if name == "ours from esc50" else None,
+                    cache=arguments.work / "cache",
+                )
+                seconds = time.process_time() - start
+                record.write_text(json.dumps({"cpu_seconds": seconds, **scores(model, corpus)}))
+            runs.setdefault(name, []).append(json.loads(record.read_text()))
+            print(name, seed, runs[name][-1], flush=True)
+    return {"steps": arguments.steps, "runs": runs}
 
 
 def ladder(arguments):
-    """Every final network takes the same steps and batches. A run that is stopped goes on where it was."""
-    corpus, budget = ambient10(arguments), {"steps": arguments.steps, "member_share": arguments.member_share}
-    work, rows = arguments.work / "-".join(map(str, budget.values())), {}
-    for name, (recipe_name, seeds) in LADDER.items():
-        for seed in range(seeds):
-            recipe = replace(load_recipe(recipe_name), seed=seed, **budget)
-            if name == "baseline":  # at its own 44.1 kHz, a third of its bands would hear nothing here
-                front_end = replace(recipe.front_end, rate=RATE, window=RATE, fft=640, hop=320)
-                recipe = replace(recipe, front_end=front_end)
-            if not (record := work / f"{name}-{seed}.json").exists():
-                start = time.process_time()
-                yamnet = arguments.yamnet if name in ("ours", "ours from esc50") else None
-                parent = load_model("esc50") if name == "ours from esc50" else None
-                model = train(
-                    recipe,
-                    corpus,
-                    record.with_suffix(".model"),
-                    yamnet=yamnet,
-                    start=parent,
-                    cache=arguments.work / "cache",
-                )
-                record.write_text(
-                    json.dumps({"cpu_seconds": time.process_time() - start, **scores(model, corpus)})
-                )
-            rows.setdefault(name, []).append(json.loads(record.read_text()))
-            print(name, seed, rows[name][-1], flush=True)
-    return {**budget, "runs": rows}
+    return compare(arguments, ambient10(arguments), SYSTEMS)
+
+
+def harshness(arguments):
+    """What the three unseen devices still cost when they are seen is their own harshness."""
+    return compare(arguments, ambient10(arguments, all_seen=True), ["ours"])
 
 
 def shipped(arguments):
@@ -124,13 +139,16 @@ def shipped(arguments):
 def timed(*command):
     """CPU seconds on one core, start-up included, and peak memory in MB."""
     core = str(min(os.sched_getaffinity(0)))
-    watched = ["time", "-f", "%U %S %M", "taskset", "-c", core, *map(str, command)]
+    watched = ["time", "-f", "%M", "taskset", "-c", core, *map(str, command)]
+    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])  # `time` rounds to 10 ms
     result = subprocess.run(watched, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
-    user, system, kilobytes = map(float, result.stderr.split()[-3:])
-    return user + system, kilobytes / 1000
+    seconds = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+    return seconds, int(result.stderr.split()[-1]) / 1000
 
 
 def speed(arguments):
+    """As installed: pip compiles every package, the peer's included, but not an editable one."""
+    compileall.compile_dir(Path(earmark.__file__).parent, quiet=1)
     clips = [arguments.esc50 / clip.name for clip in read_scenes(arguments.esc50, fold=4).scoring]
     long, ours = arguments.work / "long.wav", [EARMARK, "scenes", "classify"]
     sound = np.concatenate([audio.read(path, RATE) for path in clips])
@@ -141,8 +159,9 @@ def speed(arguments):
         "peer": [sys.executable, arguments.peer],
     }
     results = {}
-    for name, paths in {"one clip": clips[:1], "400 clips": clips, "the same as one WAV": [long]}.items():
-        rounds = [{who: timed(*command, *paths) for who, command in programs.items()} for _ in range(3)]
+    jobs = {"one clip": (clips[:1], 15), "400 clips": (clips, 3), "the same as one WAV": ([long], 3)}
+    for name, (paths, count) in jobs.items():
+        rounds = [{who: timed(*command, *paths) for who, command in programs.items()} for _ in range(count)]
         results[name] = {who: np.median([each[who] for each in rounds], 0).tolist() for who in programs}
     with soundfile.SoundFile(long, "w", RATE, 1) as file:
         for _ in range(36000 * RATE // len(sound)):
@@ -172,20 +191,17 @@ def memory(arguments):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (ladder, shipped, speed, memory)}
+    parts = {part.__name__: part for part in (ladder, harshness, shipped, speed, memory)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("esc50", type=Path)
     parser.add_argument("work", type=Path, help="a folder for ambient10, spectrograms and models")
-    parser.add_argument("--yamnet", type=Path, help="for the ladder: yamnet.tflite")
-    parser.add_argument("--steps", type=int, default=800, help="for the ladder")
-    parser.add_argument(
-        "--member-share", type=float, default=0.2, help="of the steps, for a teacher's members"
-    )
+    parser.add_argument("--yamnet", type=Path, help="for ladder and harshness: yamnet.tflite")
+    parser.add_argument("--steps", type=int, default=800, help="for the same parts")
     parser.add_argument("--peer", help="for speed: peer_yamnet.py")
     parser.add_argument("--clips", type=int, default=140_000, help="for memory: TAU trains on about as many")
     arguments = parser.parse_args()
-    needed = {"ladder": "yamnet", "speed": "peer"}.get(arguments.part)
+    needed = {"ladder": "yamnet", "harshness": "yamnet", "speed": "peer"}.get(arguments.part)
     if needed and not getattr(arguments, needed):
         parser.error(f"{arguments.part} needs --{needed}")
     arguments.work.mkdir(parents=True, exist_ok=True)

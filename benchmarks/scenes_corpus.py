@@ -50,18 +50,20 @@ def recorded(samples, device):
     return heard * min(gain, 0.99 / abs(heard).max())
 
 
-def lay_out(esc50, out):
+def lay_out(esc50, out, *, all_seen=False):
+    """With `all_seen`, training has the same clips, and a share through each unseen device too."""
     corpus, classes = read_scenes(esc50, fold=4), load_recipe("ambient10").classes
-    rng, meta, lists = np.random.default_rng(0), [], {"train": [], "evaluate": []}
-    seen = [device for device in DEVICES if device not in UNSEEN]
+    meta, lists = [], {"train": [], "evaluate": []}
+    lots = dict.fromkeys([device for device in DEVICES if device not in UNSEEN], np.random.default_rng(0))
+    lots |= dict.fromkeys(UNSEEN * all_seen, np.random.default_rng(1))
     with new_folder(out) as draft:
         (draft / "audio").mkdir()
         for part, clips in {"train": corpus.training, "evaluate": corpus.scoring}.items():
             for clip in (c for c in clips if c.label in classes and not Path(c.name).name.startswith("5-")):
                 samples = np.resize(audio.read(corpus.folder / clip.name, RATE), 5 * RATE)
                 audible, take = np.flatnonzero(is_audible(samples.reshape(5, RATE))), clip.name.split("-")[-2]
-                for device in ["a", *(seen if part == "train" else DEVICES)]:
-                    if part == "train" and device != "a" and rng.random() >= SHARE:
+                for device in ["a", *(lots if part == "train" else DEVICES)]:
+                    if part == "train" and device != "a" and lots[device].random() >= SHARE:
                         continue
                     seconds = recorded(samples, device).reshape(5, RATE)
                     for second in audible:

@@ -28,7 +28,7 @@ def test_a_list_saved_by_a_spreadsheet_reads_the_same(tmp_path):
     clean = read_scenes(scenes.tau(tmp_path))
     table = tmp_path / "evaluation_setup/fold1_train.csv"
     rows = table.read_text().replace("\t", ";").splitlines()[1:]
-    rows[1] = rows[1].replace(";hiss", ";Hiss ")
+    rows[0] = rows[0].replace(";hiss", ";Hiss ")
     table.write_text("\r\n".join(["\ufeffMy clips", "Filename;Scene Label", *rows, ";", rows[0]]))
     assert read_scenes(tmp_path) == clean
 
@@ -48,6 +48,15 @@ def test_other_names_take_their_place_and_device_from_the_meta_table(tmp_path):
         tmp_path / "meta.csv", ["filename", "identifier", "source_label"], [("1.wav", "depot", "b")]
     )
     assert read_scenes(tmp_path).training == [("1.wav", "bus", "depot", "b")]
+    scenes.write_list(tmp_path / "meta.csv", ["filename", "identifier"], [("2.wav", "depot")])
+    with pytest.raises(EarmarkError, match=r"line 2: 1\.wav is not in meta\.csv"):
+        read_scenes(tmp_path)
+
+
+def test_the_folder_that_tau_was_unpacked_in_is_not_taken_for_classes(tmp_path):
+    scenes.tau(tmp_path / "TAU-development")
+    with pytest.raises(EarmarkError, match=r"own folder, which is .*TAU-development$"):
+        read_scenes(tmp_path)
 
 
 def test_esc50_scores_its_last_fold_or_the_one_named(shared):

@@ -39,7 +39,11 @@ def test_the_unlabelled_evaluation_set_gives_only_a_submission(trained, tmp_path
     assert "only a --submission" in capsys.readouterr().err
     assert evaluate(tmp_path, trained, "--submission", table) == 1
     assert table.read_text() == "filename\naudio/0.wav\n"
-    assert evaluate(tmp_path, trained, "--submission", tmp_path / "out.csv") == 0
+    (tmp_path / "list.csv").write_text(listed := "filename\tscene_label\t\n0.wav\thum\t\n")
+    assert evaluate(tmp_path, trained, "--submission", tmp_path / "list.csv") == 1
+    assert (tmp_path / "list.csv").read_text() == listed
+    for _ in range(2):
+        assert evaluate(tmp_path, trained, "--submission", tmp_path / "out.csv") == 0
     assert (tmp_path / "out.csv").read_text().splitlines()[1].startswith("0.wav\thum\t")
 
 

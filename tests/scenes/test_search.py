@@ -36,6 +36,8 @@ def test_a_stopped_search_resumes_without_repeating_itself(corpus, tmp_path, mon
     monkeypatch.setattr(search, "_try", watched)
     with pytest.raises(KeyboardInterrupt):
         search.search(BASE, corpus, "front-end", tmp_path, trials=3)
+    with (tmp_path / search.JOURNAL).open("a") as journal:
+        journal.write('{"op_code":4,"worker')  # as a full disk leaves it
     found = search.search(BASE, corpus, "front-end", tmp_path, trials=3)
     assert len(tried) == 4 and tried[1] == tried[2]
     assert {each.recipe for each in found} == set(tried) and len(found) == 3
@@ -51,3 +53,10 @@ def test_the_command_leaves_a_recipe_and_a_plot(corpus, tmp_path):
     assert len(load_recipe(str(tmp_path / "out/best.toml")).network.convolutions) in (4, 5)
     assert (tmp_path / "out/search.png").read_bytes().startswith(b"\x89PNG")
     assert (tmp_path / "out/training/mine").exists()
+
+
+def test_a_recipe_of_the_users_is_not_overwritten(corpus, tmp_path, capsys):
+    (tmp_path / "best.toml").write_text("steps = 5")
+    assert main(["scenes", "search", str(corpus.folder), "--space", "front-end", "--out", str(tmp_path)]) == 1
+    assert "no search in that folder wrote it" in capsys.readouterr().err
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["steps = 5"]

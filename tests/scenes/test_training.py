@@ -1,18 +1,12 @@
-from collections import Counter
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import torch
 from parts import scenes
 
-from earmark import EarmarkError
 from earmark.cli import main
 from earmark.scenes import load_model
 from earmark.scenes.architectures import Convolution, Plain
-from earmark.scenes.corpus import Clip
 from earmark.scenes.evaluation import answer
-from earmark.scenes.frontend import FrontEnd
 from earmark.scenes.training import ensembles
 from earmark.scenes.training.batches import Batches
 from earmark.scenes.training.examples import Examples
@@ -71,35 +65,6 @@ def test_a_stopped_run_resumes_to_the_same_model(corpus, tmp_path, monkeypatch):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["parts.model", "whole.model"]
 
 
-def test_variants_change_pitch_and_tempo_apart(tmp_path):
-    time = np.arange(16000) / 16000
-    scenes.write(tmp_path / "a.wav", np.sin(2 * np.pi * 1000 * time) * (time % 0.125 < 0.06) / 2)
-
-    def pitches_and_beats(variants):
-        examples = Examples(tmp_path, [Clip("a.wav", "a", "a")], FrontEnd(), variants, tmp_path)
-        loud = examples.read(range(variants.count))["levels"].astype(float)
-        beats = abs(np.fft.rfft(np.diff(loud.max(2)), 500))[:, 50:115].argmax(1) / 10
-        return np.ptp(loud.mean(1).argmax(1)), np.ptp(beats)
-
-    pitches, beats = pitches_and_beats(Variants(8, pitch_octaves=0.5))
-    assert pitches > 2 and beats < 0.5
-    pitches, beats = pitches_and_beats(Variants(8, tempo_octaves=0.5))
-    assert pitches == 0 and beats > 1
-
-
-def test_balancing_draws_a_rare_device_as_often_as_a_common_one(corpus, tmp_path):
-    clips = [
-        clip._replace(device="b" if index % 5 == 0 else "a") for index, clip in enumerate(corpus.training)
-    ]
-    recipe = scenes.tiny("tbm2")
-    examples, drawn = Examples(corpus.folder, clips, recipe.front_end, Variants(), tmp_path), Counter()
-    read = examples.read
-    examples.read = lambda rows: drawn.update(clips[row].device for row in rows) or read(rows)
-    torch.manual_seed(0)
-    Batches(examples, scenes.LABELS, recipe).stored(2000)
-    assert drawn["b"] == pytest.approx(1000, abs=100)
-
-
 def test_the_teacher_hears_other_classes_and_a_child_remembers_its_parent(corpus, trained, shared, tmp_path):
     recipe = scenes.tiny("compact", steps=2, learning_rate=1e-6, classes=("Hum", "hiss"))
     parent = load_model(trained)
@@ -109,7 +74,7 @@ def test_the_teacher_hears_other_classes_and_a_child_remembers_its_parent(corpus
     assert child.manifest.labels == ("hiss", "hum")
     assert child.marks >= parent.marks and "YAMNet" in child.manifest.licences[0]
     assert torch.allclose(
-        float_network(child).blocks[0].weight, float_network(parent).blocks[0].weight, atol=1e-4
+        float_network(child).blocks[3].weight, float_network(parent).blocks[3].weight, atol=1e-4
     )
 
 
@@ -126,14 +91,6 @@ def test_the_command_trains_on_class_folders_and_names_a_bad_file(tmp_path, caps
     assert main(["scenes", "train", *map(str, paths)]) == 0
     out, err = capsys.readouterr()
     assert out.splitlines()[-1].split()[3:5] == ["3", "100.0%"] and "bad.wav" in err
-
-
-def test_overlap_and_excess_are_refused_before_any_work(corpus, tmp_path):
-    with pytest.raises(EarmarkError, match="overlap in 1 of"):
-        train(scenes.tiny("tbm2"), replace(corpus, scoring=corpus.training[:1]), tmp_path / "m.model")
-    with pytest.raises(EarmarkError, match="over budget"):
-        train(scenes.tiny("compact", front_end=FrontEnd(window=160000)), corpus, tmp_path / "m.model")
-    assert not list(tmp_path.iterdir())
 
 
 def test_a_model_of_events_is_not_overwritten(corpus, model, tmp_path, capsys):

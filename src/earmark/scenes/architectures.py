@@ -47,13 +47,14 @@ class Plain:
         return replace(self, convolutions=(*first, *self.convolutions[2:]))
 
 
-def compact_core() -> list[Layer]:
+def compact_core(centring: float) -> list[Layer]:
     """Full convolutions while the picture is large, then inverted residuals. Its weights fit any window.
 
     Depthwise layers save parameters, but on large pictures they make a processor train half as fast. So do
     channels that do not fill its vectors, which hold 32 values.
     """
     return [
+        *(_centred(centring) if centring else []),
         Layer("conv", 32, (5, 5), (2, 2), relu=True),
         Layer("conv", 32, (3, 3), (2, 2), relu=True),
         Layer("conv", 64, (3, 3), (2, 2), relu=True),
@@ -68,6 +69,11 @@ def compact_core() -> list[Layer]:
         Layer("max", kernel=(WHOLE, WHOLE), back=(2,)),  # for short sounds
         Layer("add", back=(1, 2), dropout=0.1),
     ]
+
+
+def _centred(share: float) -> list[Layer]:
+    """Takes most of each band's mean away, as ResNorm does, and with it most of a microphone's colour."""
+    return [Layer("mean", kernel=(WHOLE, 1)), Layer("conv", 1, gain=-share), Layer("add", back=(3, 1))]
 
 
 def _inverted_residual(kernel: tuple[int, int]) -> list[Layer]:

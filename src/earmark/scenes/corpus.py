@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from earmark.data import layouts
-from earmark.data.labels import letters
+from earmark.data.labels import letters, usual_spellings
 from earmark.data.tables import Row, read_table
 from earmark.errors import EarmarkError
 
@@ -50,6 +50,8 @@ def read_scenes(folder: str | os.PathLike[str], *, fold: int | None = None) -> S
     """Scored are TAU's official part, or the last fold or `fold`, or `test/`, or a fifth of each class."""
     folder = Path(folder)
     if not (folder / SETUP).is_dir():
+        for nested in folder.glob(f"*/{SETUP}"):
+            raise EarmarkError(f"{folder}: is not TAU's own folder, which is {nested.parent}")
         return _other(folder, fold)
     if fold not in (None, 1):
         raise EarmarkError(f"{folder}: has no fold {fold}")
@@ -58,36 +60,42 @@ def read_scenes(folder: str | os.PathLike[str], *, fold: int | None = None) -> S
 
 def _tau(folder: Path) -> SceneCorpus:
     """The challenge's evaluation set has only a list of files, with no labels."""
-    setup, meta, spellings = folder / SETUP, folder / "meta.csv", dict[str, str]()
+    setup, meta = folder / SETUP, folder / "meta.csv"
 
     @cache
     def known() -> dict[str, tuple[str, str]]:
-        rows = read_table(meta, ["filename"], ["identifier", "source_label"]) if meta.exists() else []
+        rows = read_table(meta, ["filename", "identifier"], ["source_label"])
         return {row["filename"]: (row["identifier"], row["source_label"].lower()) for row in rows}
 
     def clip(row: Row, labelled: bool) -> Clip:
         name, label = row.text("filename"), row.text("scene_label") if labelled else ""
-        spelt = TAU_NAME.fullmatch(name.rpartition("/")[2])  # TAU's own names spare us its largest table
-        source, device = spelt.groups() if spelt else known().get(name, ("", ""))
-        return Clip(
-            name, spellings.setdefault(letters(label), label), *map(sys.intern, (source or name, device))
-        )
+        source = device = ""
+        if spelt := TAU_NAME.fullmatch(name.rpartition("/")[2]):  # which spares us TAU's largest table
+            source, device = spelt.groups()
+        elif labelled and meta.exists():
+            if name not in known():
+                raise row.error(f"{name} is not in {meta.name}, so its place and device are unknown")
+            source, device = known()[name]
+        return Clip(name, *map(sys.intern, (label, source or name, device)))
 
     def listed(part: str) -> list[Clip]:
         table, labelled = setup / f"fold1_{part}.csv", part != "test"
         rows = read_table(table, ["filename", *["scene_label"] * labelled]) if table.exists() else []
         clips: dict[str, Clip] = {}
         for row in rows:
-            if clips.setdefault(row["filename"], each := clip(row, labelled)) != each:
+            first = clips.setdefault(row["filename"], each := clip(row, labelled))
+            if first != each and letters(first.label) != letters(each.label):
                 raise row.error(f"{each.name} is listed before, with another label")
         return list(clips.values())
 
-    corpus = SceneCorpus(folder, listed("train"), listed("evaluate") or listed("test"))
-    if not (corpus.training or corpus.scoring):
+    sides = listed("train"), listed("evaluate") or listed("test")
+    if not any(sides):
         raise EarmarkError(
             f"{setup}: lists no clips in fold1_train.csv, fold1_evaluate.csv or fold1_test.csv"
         )
-    return corpus
+    usual = usual_spellings(each.label for side in sides for each in side)
+    training, scoring = ([each._replace(label=usual[each.label]) for each in side] for side in sides)
+    return SceneCorpus(folder, training, scoring)
 
 
 def _other(folder: Path, fold: int | None) -> SceneCorpus:

@@ -22,6 +22,7 @@ from earmark.scenes.model import SceneModel
 from earmark.scenes.overlap import refuse_heard
 
 LEAST_PROBABILITY = 1e-15
+SUBMISSION = ("filename", "scene_label")  # its first columns
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,6 @@ class Answers:
     model: SceneModel
     clips: list[Clip]
     probabilities: NDArray[np.float64]  # (clips, classes)
-    notes: list[str]  # on clips that were left out
 
     def report(self) -> Report:
         """Needs labelled clips."""
@@ -72,7 +72,7 @@ class Answers:
         """As the challenge takes it: the file's name, its label, and every class's probability."""
         text, labels = io.StringIO(), self.model.manifest.labels
         table = csv.writer(text, delimiter="\t", lineterminator="\n")
-        table.writerow(["filename", "scene_label", *labels])
+        table.writerow([*SUBMISSION, *labels])
         for clip, row in zip(self.clips, self.probabilities, strict=True):
             name = path_cell(clip.name.removeprefix("audio/"))
             table.writerow([name, labels[row.argmax()], *(f"{value:.6g}" for value in row)])
@@ -92,20 +92,19 @@ def answer(model: SceneModel, folder: Path, clips: Sequence[Clip]) -> Answers:
     known = {"", *map(letters, model.manifest.labels)}
     scored = [clip for clip in clips if letters(clip.label) in known]
     if not scored:
-        raise EarmarkError(f"{folder}: has no clip to score in the classes of {model.manifest.name}")
+        cause = (
+            f"{model.manifest.name} lacks their classes, such as {clips[0].label}" if clips else "it has none"
+        )
+        raise EarmarkError(f"{folder}: no clips to score: {cause}")
     refuse_heard(model.marks, folder, scored)
     probabilities = np.empty((len(scored), len(model.manifest.labels)))
     outcomes = workers.each(partial(_probabilities, model), [folder / clip.name for clip in scored])
-    for row, outcome in enumerate(
-        tqdm(outcomes, "scoring", len(scored), unit="clip", disable=None, leave=False)
-    ):
+    bar = tqdm(outcomes, "scoring", len(scored), unit="clip", disable=None, leave=False)
+    for row, outcome in enumerate(bar):
         if isinstance(outcome, EarmarkError):
             raise outcome  # a score without it would not be the corpus's
         probabilities[row] = outcome
-    others = len(clips) - len(scored)
-    return Answers(
-        model, scored, probabilities, [f"left out {others:,} clips of other classes"] * bool(others)
-    )
+    return Answers(model, scored, probabilities)
 
 
 def _probabilities(model: SceneModel, path: Path) -> list[float]:

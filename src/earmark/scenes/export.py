@@ -1,6 +1,7 @@
 """A scene model for a microcontroller or another runtime: its networks, and how to feed them."""
 
 import json
+import re
 import textwrap
 from dataclasses import asdict
 from pathlib import Path
@@ -82,7 +83,4 @@ def _source(model: SceneModel) -> str:
 
 def _escaped(label: str) -> str:
     """No label can end its string."""
-    plain = (
-        chr(byte) if byte < 128 and (chr(byte).isalnum() or byte in b"_ -") else "" for byte in label.encode()
-    )
-    return "".join(char or f"\\{byte:03o}" for char, byte in zip(plain, label.encode(), strict=True))
+    return re.sub(rb"[^\w -]", lambda odd: b"\\%03o" % ord(odd[0]), label.encode()).decode()

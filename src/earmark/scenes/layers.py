@@ -23,7 +23,8 @@ class Layer:
     stride: tuple[int, ...] = (1, 1)  # of a convolution; a pool's is its kernel
     relu: bool = False
     dropout: float = 0.0  # of its output, in training
-    back: tuple[int, ...] = (1,)  # its inputs, in layers before it
+    back: tuple[int, ...] = (1,)  # its inputs, in layers before it. An add repeats a second one of one frame
+    gain: float = 0.0  # if not 0, all of its weights, which are then never learnt
 
     def __post_init__(self) -> None:
         require(self.kind in WEIGHTED + POOLS + MERGES, f"no layer is of the kind {self.kind!r}")

@@ -1,13 +1,16 @@
 """Keeping what a model was trained on out of its scores, even under another name or in another corpus."""
 
 import hashlib
+import stat
 from collections.abc import Collection, Iterable
 from contextlib import suppress
+from itertools import dropwhile
 from pathlib import Path, PurePosixPath
 
-from earmark.audio import AUDIO_SUFFIXES
-from earmark.errors import EarmarkError
+from earmark.audio import AUDIO_SUFFIXES, read_blocks
+from earmark.errors import EarmarkError, blame
 from earmark.scenes.corpus import Clip
+from earmark.scenes.frontend import is_audible
 from earmark.scenes.model import MARK_BYTES
 
 
@@ -16,8 +19,8 @@ def marks_of(folder: Path, clip: Clip) -> set[bytes]:
     marks, path = set(), folder / clip.name
     if PurePosixPath(clip.source).suffix.lower() not in AUDIO_SUFFIXES and clip.source != clip.name:
         marks.add(hashlib.sha256(clip.source.encode(errors="replace")).digest())
-    with suppress(OSError):  # whoever reads its sound reports it
-        if path.is_file():
+    with blame(path):
+        if stat.S_ISREG(path.stat().st_mode):  # a pipe would wait for ever
             with path.open("rb") as file:
                 marks.add(hashlib.file_digest(file, "sha256").digest())
     return {mark[:MARK_BYTES] for mark in marks}
@@ -25,6 +28,8 @@ def marks_of(folder: Path, clip: Clip) -> set[bytes]:
 
 def refuse_heard(heard: Collection[bytes], folder: Path, scoring: Iterable[Clip]) -> None:
     shared = [clip for clip in scoring if any(mark in heard for mark in marks_of(folder, clip))]
+    # Empty and silent files are alike by chance, and nothing was learnt from them.
+    shared = list(dropwhile(lambda clip: not _has_sound(folder / clip.name), shared))
     _refuse(shared, folder, "score other recordings")
 
 
@@ -32,6 +37,12 @@ def refuse_shared(training: Iterable[Clip], folder: Path, scoring: Iterable[Clip
     sources = {clip.source for clip in training}
     shared = [clip for clip in scoring if clip.source in sources]
     _refuse(shared, folder, "--without-shared leaves their recordings out of training")
+
+
+def _has_sound(path: Path) -> bool:
+    with suppress(EarmarkError):
+        return any(is_audible(block) for block in read_blocks(path, 16000))
+    return False
 
 
 def _refuse(shared: list[Clip], folder: Path, remedy: str) -> None:

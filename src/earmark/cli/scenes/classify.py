@@ -21,16 +21,14 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     from earmark import audio
-    from earmark.scenes.classifier import classify, network_of
+    from earmark.scenes.classifier import SILENCE, classify, network_of
     from earmark.scenes.model import load_model
 
     model, paths = load_model(arguments.model), audio.find_files(arguments.paths)
     network_of(model)  # a fault in it is reported once, not for each file
     batch = Batch(partial(classify, model=model, timeline=arguments.timeline), paths)
-    rows, width = (
-        csv.writer(sys.stdout, delimiter="\t", lineterminator="\n"),
-        max(map(width_of, model.manifest.labels)),
-    )
+    rows = csv.writer(sys.stdout, delimiter="\t", lineterminator="\n")
+    width = max(map(width_of, [*model.manifest.labels, SILENCE]))
     if arguments.format == "tsv":
         rows.writerow(["filename", *["onset", "offset"] * arguments.timeline, "scene_label", "probability"])
     for path, scene in batch:

@@ -1,5 +1,6 @@
 """Score the INT8 model on a corpus, by class and by device."""
 
+import csv
 import json
 from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
@@ -7,14 +8,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from earmark.cli.common import complain, table
+from earmark.cli.learning import is_occupied
 from earmark.cli.scenes.options import add_corpus, add_model, corpus_of
 from earmark.errors import EarmarkError
 from earmark.files import require_apart, require_writable
 
 if TYPE_CHECKING:
     from earmark.scenes.evaluation import Report
-
-SUBMISSION_HEADER = b"filename\tscene_label\t"
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -39,15 +39,15 @@ def run(arguments: Namespace) -> int:
         require_apart(out, [arguments.model])
         require_writable(out)
     if arguments.submission:
-        _check_submission(arguments.submission)
+        _check_submission(arguments.submission, model.manifest.labels)
     clips = corpus.training * arguments.all + corpus.scoring
     labelled = all(clip.label for clip in clips)
     if not labelled and (arguments.plot or arguments.json or not arguments.submission):
         raise EarmarkError(f"{corpus.folder}: its clips have no labels, so it can give only a --submission")
 
     answers = answer(model, corpus.folder, clips)
-    for note in answers.notes:
-        complain(note)
+    if others := len(clips) - len(answers.clips):
+        complain(f"left out {others:,} clips of other classes")
     if arguments.submission:
         answers.write_submission(arguments.submission)
     if labelled:
@@ -59,13 +59,15 @@ def run(arguments: Namespace) -> int:
     return 0
 
 
-def _check_submission(path: Path) -> None:
+def _check_submission(path: Path, labels: tuple[str, ...]) -> None:
     """The corpus's own lists are .csv files too."""
-    if path.exists() and path.stat().st_size:
-        with path.open("rb") as file:
-            header = file.readline(2**16)
-        if not header.startswith(SUBMISSION_HEADER) or b"\tidentifier" in header:
-            raise EarmarkError(f"{path}: exists, and is not a submission; name another file")
+    from earmark.scenes.evaluation import SUBMISSION
+
+    if is_occupied(path):
+        with path.open(encoding="utf-8", errors="replace") as file:
+            header = next(csv.reader([file.readline(2**16)], delimiter="\t"))
+        if header != [*SUBMISSION, *labels]:
+            raise EarmarkError(f"{path}: exists, and is no submission of these classes; name another file")
 
 
 def tabulate(report: "Report") -> str:

@@ -4,9 +4,10 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from earmark.cli.common import needing_torch, table
+from earmark.cli.learning import is_occupied
 from earmark.cli.scenes.options import add_training, corpus_of, recipe_of
 from earmark.errors import EarmarkError, printable
-from earmark.files import require_apart
+from earmark.files import require_apart, require_writable
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -19,19 +20,26 @@ def configure(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     with needing_torch("a search"):
         from earmark.scenes.training import findings
-        from earmark.scenes.training.search import search
+        from earmark.scenes.training.search import JOURNAL, search
 
     if arguments.trials < 1:
         raise EarmarkError("--trials must be 1 or more")
     out, recipe, corpus = arguments.out, recipe_of(arguments), corpus_of(arguments)
-    require_apart(out / "best.toml", [arguments.recipe])
+    best, picture = out / "best.toml", out / "search.png"
+    for result in (best, picture):
+        require_apart(result, [arguments.recipe])
+        if is_occupied(result) and not (out / JOURNAL).exists():
+            raise EarmarkError(
+                f"{result}: exists, and no search in that folder wrote it; choose another --out"
+            )
+        require_writable(result)
     candidates = search(recipe, corpus, arguments.space, out, trials=arguments.trials)
-    findings.write_recipe(candidates[0].recipe, out / "best.toml")
-    findings.draw(candidates, out / "search.png")
+    findings.write_recipe(candidates[0].recipe, best)
+    findings.draw(candidates, picture)
     rows = [
         (each.number, f"{each.share:.0%}", f"{each.accuracy:.1%}", f"{each.parameters:,}", f"{each.macs:,}")
         for each in candidates
     ]
     print(table([("candidate", "trained", "accuracy", "parameters", "MACs"), *rows]))
-    print(printable(f"wrote {out / 'best.toml'}, a recipe for `scenes train`, and {out / 'search.png'}"))
+    print(printable(f"wrote {best}, a recipe for `scenes train`, and {picture}"))
     return 0

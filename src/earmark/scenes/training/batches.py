@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
@@ -20,6 +21,7 @@ from earmark.training.recipe import Distortion
 
 UNITS_PER_NEPER = 20 * UNITS_PER_DB / math.log(10)
 UNLABELLED_SHARE = 0.4  # of a batch, when there are clips that only the teacher describes
+BALANCING_ROUNDS = 20  # evening the devices upsets the classes, so the two take turns
 
 
 class Batch(NamedTuple):
@@ -38,11 +40,12 @@ class Batches:
             raise EarmarkError(
                 f"{examples.folder}: no training clip of {absent[0]} can be read and has sound"
             )
-        odds = np.where(classes < len(labels), 1, len(labels) * UNLABELLED_SHARE / (1 - UNLABELLED_SHARE))
-        odds = odds / np.bincount(classes)[classes]
+        odds = _evened(np.ones(len(classes)), classes)
         if recipe.augmentation.balance_devices:
             devices = np.unique([clip.device for clip in examples.clips], return_inverse=True)[1]
-            odds = odds / np.bincount(devices[examples.owners])[devices[examples.owners]]
+            for _ in range(BALANCING_ROUNDS):
+                odds = _evened(_evened(odds, devices[examples.owners]), classes)
+        odds[classes == len(labels)] *= len(labels) * UNLABELLED_SHARE / (1 - UNLABELLED_SHARE)
         self._cumulative = np.cumsum(odds / odds.sum())[:-1]
 
     def stored(self, count: int) -> Batch:
@@ -70,7 +73,7 @@ class Batches:
         else:
             levels, truths = self._mixup(levels, truths)
         if some := round(len(levels) * settings.devices):
-            levels[:some] = rerecorded(levels[:some], front_end)
+            levels[:some] = rerecorded(levels[:some], front_end, self._recipe.microphones)
         distortion = Distortion(
             shift_bands=settings.shift_bands,
             masked_bands=settings.masked_bands,
@@ -92,10 +95,17 @@ class Batches:
         return mixup(tensors, torch.full([len(tensors[0])], settings.mixed), settings.mixup_alpha)
 
 
+def _evened(odds: NDArray[np.float64], groups: NDArray[np.integer]) -> NDArray[np.float64]:
+    """Scaled so that each group's sum to one."""
+    return np.asarray(odds / np.bincount(groups, odds)[groups])
+
+
 def _rolled(batch: Batch) -> Batch:
-    """In time, by nearly whole seconds, so that the teacher's opinions can go with their frames."""
+    """In time. By nearly whole seconds if the teacher has several opinions, which go with their frames."""
     if (patches := batch.targets.shape[1]) < 2:
-        return batch
+        count, length, _ = batch.levels.shape
+        order = (torch.arange(length) + torch.randint(length, (count, 1))) % length
+        return batch._replace(levels=batch.levels[torch.arange(count)[:, None], order])
     shift = int(torch.randint(patches, ()))
     frames = (shift + float(torch.rand(()) - 0.5) / 3) * batch.levels.shape[1] / patches
     levels = batch.levels.roll(round(frames), 1)

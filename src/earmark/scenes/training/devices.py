@@ -6,24 +6,25 @@ from torch.nn import functional
 
 from earmark.features import UNITS_PER_DB, band_edges
 from earmark.scenes.frontend import FrontEnd
+from earmark.scenes.training.recipe import Microphones
 from earmark.training.distortion import filter_gains
 
-RESONANCES, RESONANCE_DB = 14, 5.0  # of a microphone in its case
-RIPPLE_DB = 1.5  # between neighbouring bands
+RESONANCES = 14
 STYLE_ALPHA = 0.3
 
 
-def rerecorded(levels: Tensor, front_end: FrontEnd) -> Tensor:
+def rerecorded(levels: Tensor, front_end: FrontEnd, microphones: Microphones) -> Tensor:
     """Each of (examples, frames, bands) through a room, a microphone and a compressor of its own."""
     peak = levels.amax((1, 2), keepdim=True)
-    power = _reverberant(_power((levels - peak) / UNITS_PER_DB), front_end) * _response(levels, front_end)
+    power = _reverberant(_power((levels - peak) / UNITS_PER_DB), front_end)
+    power = power * _response(levels, front_end, microphones)
     power = power / power.amax((1, 2), keepdim=True)
     hiss = _power(_uniform(levels, -90, -35) + filter_gains(levels, 8)) * (0.5 + torch.rand_like(power))
     power = power + hiss
     loudness = power.mean(2, keepdim=True)
     over = (loudness / loudness.amax(1, keepdim=True) / _power(_uniform(levels, -35, -5))).clamp(min=1)
     power = power * over.pow(-_uniform(levels, 0.3, 0.85) * _chance(levels, 0.5))
-    return _restyled(peak + 10 * UNITS_PER_DB * power.log10())
+    return _restyled(peak + 10 * UNITS_PER_DB * power.log10(), microphones.restyled)
 
 
 def _reverberant(power: Tensor, front_end: FrontEnd) -> Tensor:
@@ -36,24 +37,24 @@ def _reverberant(power: Tensor, front_end: FrontEnd) -> Tensor:
     return power + wet * (tail / tail[-1].sum().clamp(min=1) @ power)
 
 
-def _response(like: Tensor, front_end: FrontEnd) -> Tensor:
+def _response(like: Tensor, front_end: FrontEnd, microphones: Microphones) -> Tensor:
     hertz = torch.tensor(band_edges(front_end)[1:-1], dtype=torch.float32)
-    low = 40 * 20 ** _uniform(like, 0, 1)
-    high = torch.where(_chance(like, 0.6), 2800 * 2.9 ** _uniform(like, 0, 1), 1e5)
-    band = 1 + (low / hertz) ** _uniform(like, 2, 8)
-    band = band * (1 + (hertz / high).clamp(max=4) ** (4 * 8 ** _uniform(like, 0, 1)))
-    knots = RESONANCE_DB * torch.randn(len(like), 1, RESONANCES)
+    low = _log_uniform(like, *microphones.low_hz)
+    high = torch.where(_chance(like, microphones.muffled), _log_uniform(like, *microphones.high_hz), 1e5)
+    band = 1 + (low / hertz) ** (2 * _uniform(like, *microphones.low_order))
+    band = band * (1 + (hertz / high).clamp(max=4) ** _log_uniform(like, 4, 32))
+    knots = microphones.resonance_db * torch.randn(len(like), 1, RESONANCES)
     resonances = functional.interpolate(knots, len(hertz), mode="linear", align_corners=True)
-    decibels = filter_gains(like, 12) + resonances + RIPPLE_DB * torch.randn_like(resonances)
-    return _power(decibels * _uniform(like, 0.3, 1)) / band.clamp(max=1e9)
+    decibels = filter_gains(like, 12) + resonances + microphones.ripple_db * torch.randn_like(resonances)
+    return _power(decibels * _uniform(like, microphones.least_colour, 1)) / band.clamp(max=1e9)
 
 
-def _restyled(levels: Tensor) -> Tensor:
-    """Freq-MixStyle, on means alone: half the examples move towards the mean spectrum of another."""
+def _restyled(levels: Tensor, odds: float) -> Tensor:
+    """Freq-MixStyle, on means alone: some examples move towards the mean spectrum of another."""
     spectra = levels.mean(1, keepdim=True) - levels.mean((1, 2), keepdim=True)
     alpha = torch.full((len(levels), 1, 1), STYLE_ALPHA)
     share = 1 - (2 * torch.distributions.Beta(alpha, alpha).sample() - 1).abs()
-    return levels + share * _chance(levels, 0.5) * (spectra.roll(len(levels) // 2, 0) - spectra)
+    return levels + share * _chance(levels, odds) * (spectra.roll(len(levels) // 2, 0) - spectra)
 
 
 def _power(decibels: Tensor) -> Tensor:
@@ -62,6 +63,10 @@ def _power(decibels: Tensor) -> Tensor:
 
 def _uniform(like: Tensor, low: float, high: float) -> Tensor:
     return torch.empty(len(like), 1, 1).uniform_(low, high)
+
+
+def _log_uniform(like: Tensor, low: float, high: float) -> Tensor:
+    return low * torch.pow(high / low, _uniform(like, 0, 1))
 
 
 def _chance(like: Tensor, odds: float) -> Tensor:

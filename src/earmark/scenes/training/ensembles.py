@@ -12,7 +12,7 @@ from torch.nn import functional
 from earmark.scenes.architectures import classifier
 from earmark.scenes.layers import Layer
 from earmark.scenes.training.batches import Batch
-from earmark.scenes.training.lessons import Course, cross_entropy, divergence
+from earmark.scenes.training.lessons import Course, cross_entropy, divergence, new_network
 from earmark.scenes.training.network import Network
 from earmark.training.precision import mixed_precision
 
@@ -21,24 +21,28 @@ CONFUSION_BATCHES = 32
 
 
 def two_group_ensemble(course: Course) -> Network:
-    """The two cores are half the size, so each takes all of the recipe's steps."""
     recipe, classes = course.recipe, len(course.batches.labels)
-    brief = course.shortened(recipe.member_share)
-    whole = brief.teach("confusion", course.new_network(classifier(recipe.network.core(), classes)))
-    return _joined(brief, _members(course, recipe.core(), two_groups(_confusion(course, whole))))
+    whole = course.teach("confusion", new_network(course.recipe, classifier(recipe.network.core(), classes)))
+    return _joined(course, _members(course, recipe.core(), two_groups(_confusion(course, whole))))
+
+
+def one_against_the_rest(course: Course) -> Network:
+    groups = [[each] for each in range(len(course.batches.labels))]
+    brief = course.shortened(course.recipe.member_share)
+    return _joined(course, _members(brief, course.recipe.core(), groups))
 
 
 def distilled(course: Course) -> Network:
-    recipe, classes = course.recipe, len(course.batches.labels)
-    brief = course.shortened(recipe.member_share)
-    teacher = _joined(brief, _members(brief, recipe.core(), [[each] for each in range(classes)]))
+    teacher = one_against_the_rest(course)
 
     def loss(logits: Tensor, batch: Batch) -> Tensor:
-        with torch.no_grad():
+        with torch.no_grad(), mixed_precision(batch.levels.device):
             wanted = teacher(batch.levels)
         return cross_entropy(logits, batch).lerp(divergence(logits, wanted, TEMPERATURE), 1 - LABEL_WEIGHT)
 
-    return course.teach("student", course.new_network(recipe.layers(classes)), loss)
+    return course.teach(
+        "student", new_network(course.recipe, course.recipe.layers(len(course.batches.labels))), loss
+    )
 
 
 def two_groups(confusion: NDArray[np.floating]) -> list[list[int]]:
@@ -70,7 +74,9 @@ def _members(course: Course, core: list[Layer], groups: Sequence[list[int]]) -> 
 
     return [
         course.teach(
-            f"member{i}", course.new_network(classifier(core, len(group) + 1), i), partial(loss, group)
+            f"member{i}",
+            new_network(course.recipe, classifier(core, len(group) + 1), i),
+            partial(loss, group),
         )
         for i, group in enumerate(groups)
     ]
@@ -79,7 +85,7 @@ def _members(course: Course, core: list[Layer], groups: Sequence[list[int]]) -> 
 def _joined(course: Course, members: Sequence[Network]) -> Network:
     """Their cores, frozen, under one new dense layer."""
     core = [node.layer for node in members[0].nodes[:-1]]
-    net = course.new_network(classifier(core, len(course.batches.labels), copies=len(members))).eval()
+    net = new_network(course.recipe, classifier(core, len(course.batches.labels), copies=len(members))).eval()
     for index, block in enumerate(block for member in members for block in list(member.blocks)[:-1]):
         net.blocks[index].load_state_dict(block.state_dict())
     last = net.blocks[-1]
@@ -88,7 +94,8 @@ def _joined(course: Course, members: Sequence[Network]) -> Network:
         batch = course.batches.augmented()
         with torch.no_grad(), mixed_precision(batch.levels.device):
             features = net.tensors(batch.levels)[-2]
-        return {"labels": cross_entropy(last(features.float()).flatten(1), batch)}
+        features = functional.dropout(features.float(), core[-1].dropout)
+        return {"labels": cross_entropy(last(features).flatten(1), batch)}
 
     course.fit("joined", last, losses)
     return net

@@ -2,14 +2,16 @@
 
 import hashlib
 import json
+import shutil
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import soxr
+from filelock import FileLock
 from numpy.typing import NDArray
 from tqdm import tqdm
 
@@ -45,9 +47,8 @@ class Examples:
                 ("opinions", "<f2", (self.patches, teacher.WIDTH)),
             ]
         )
-        digest = hashlib.sha256(
-            json.dumps([FORMAT, asdict(front_end), asdict(variants), self.patches]).encode()
-        )
+        stored = replace(front_end, range_db=0)  # levelling comes later
+        digest = hashlib.sha256(json.dumps([FORMAT, asdict(stored), asdict(variants), self.patches]).encode())
         for clip in clips:
             with blame(folder / clip.name):
                 status = (folder / clip.name).stat()
@@ -55,7 +56,11 @@ class Examples:
         self.identity = digest.hexdigest()[:16]
         self._path = cache / f"{self.identity}.examples"
         if not self._path.exists():
-            self._make(folder, teacher.Listener(yamnet) if yamnet else None)
+            listener = teacher.Listener(yamnet) if yamnet else None
+            # Runs that share a cache take turns.
+            with blame(cache), FileLock(self._path.with_suffix(".lock")):
+                if not self._path.exists():
+                    self._make(listener)
         self.owners = self._owners(self._path)  # each row's clip
 
     def read(self, indices: Sequence[int]) -> Rows:
@@ -76,21 +81,24 @@ class Examples:
 
             return np.fromiter(map(owner, range(count)), np.int32, count)
 
-    def _make(self, folder: Path, listener: teacher.Listener | None) -> None:
+    def _make(self, listener: teacher.Listener | None) -> None:
         draft = self._path.with_suffix(".part")
-        with blame(draft.parent):
-            draft.parent.mkdir(parents=True, exist_ok=True)
-            with draft.open("ab") as file:
-                owners = self._owners(draft)
-                first = int(owners.max(initial=0))  # which may be unfinished
-                file.truncate(int((owners < first).sum()) * self._row.itemsize)
-                for index in tqdm(range(first, len(self.clips)), "spectrograms", unit="clip", mininterval=5):
-                    try:
-                        for rows in self._rows(folder / self.clips[index].name, index, listener):
-                            file.write(rows.tobytes())
-                    except EarmarkError as error:
-                        tqdm.write(f"left out {error}", sys.stderr)
-            draft.replace(self._path)
+        with draft.open("ab") as file:
+            owners = self._owners(draft)
+            first = int(owners.max(initial=0))  # which may be unfinished
+            file.truncate(int((owners < first).sum()) * self._row.itemsize)
+            least = (len(self.clips) - first) * self._variants.count * self._row.itemsize
+            if least > shutil.disk_usage(draft.parent).free:
+                raise EarmarkError(
+                    f"{draft.parent}: its disk lacks {least / 1e9:.1f} GB or more for the spectrograms"
+                )
+            for index in tqdm(range(first, len(self.clips)), "spectrograms", unit="clip", mininterval=5):
+                try:
+                    for rows in self._rows(self.folder / self.clips[index].name, index, listener):
+                        file.write(rows.tobytes())
+                except EarmarkError as error:
+                    tqdm.write(f"left out {error}", sys.stderr)
+        draft.replace(self._path)
 
     def _rows(self, path: Path, index: int, listener: teacher.Listener | None) -> Iterator[Rows]:
         front, rng = self.front_end, np.random.default_rng(index)

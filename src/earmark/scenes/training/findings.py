@@ -6,9 +6,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from matplotlib.figure import Figure
-
 from earmark.files import replacing
+from earmark.plot.paper import drawing
 from earmark.scenes.budget import MAX_MACS
 from earmark.scenes.training.recipe import SceneRecipe
 from earmark.scenes.training.search import Candidate
@@ -29,21 +28,19 @@ def _toml(value: Any) -> str:
 
 def draw(candidates: Sequence[Candidate], out: Path) -> None:
     """The best comes first."""
-    figure = Figure((7, 4.5), layout="constrained")
-    axes = figure.subplots()
-    for share in sorted({each.share for each in candidates}, reverse=True):
-        some = [each for each in candidates if each.share == share]
-        label = "trained in full" if share == 1 else f"stopped at {share:.0%} of the steps"
-        axes.scatter(
-            [c.macs / 1e6 for c in some], [c.accuracy * 100 for c in some], 20 + 40 * share, label=label
+    with drawing(out, (7, 4.5)) as figure:
+        axes = figure.subplots()
+        for share in sorted({each.share for each in candidates}, reverse=True):
+            some = [each for each in candidates if each.share == share]
+            label = "trained in full" if share == 1 else f"stopped at {share:.0%} of the steps"
+            axes.scatter(
+                [c.macs / 1e6 for c in some], [c.accuracy * 100 for c in some], 20 + 40 * share, label=label
+            )
+        best = candidates[0]
+        axes.annotate("best", (best.macs / 1e6, best.accuracy * 100), (6, 4), textcoords="offset points")
+        axes.axvline(MAX_MACS / 1e6, color="0.4", linestyle="--", label="the budget")
+        axes.set(
+            xlabel="millions of MACs", ylabel="accuracy on held-back clips (%)", xlim=(0, MAX_MACS * 1.07e-6)
         )
-    best = candidates[0]
-    axes.annotate("best", (best.macs / 1e6, best.accuracy * 100), (6, 4), textcoords="offset points")
-    axes.axvline(MAX_MACS / 1e6, color="0.4", linestyle="--", label="the budget")
-    axes.set(
-        xlabel="millions of MACs", ylabel="accuracy on held-back clips (%)", xlim=(0, MAX_MACS * 1.07e-6)
-    )
-    axes.margins(y=0.1)
-    figure.legend(loc="outside upper center", ncols=2, frameon=False)
-    with replacing(out) as file:
-        figure.savefig(file, format="png", dpi=110)
+        axes.margins(y=0.1)
+        figure.legend(loc="outside upper center", ncols=2, frameon=False)

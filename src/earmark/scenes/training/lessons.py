@@ -24,6 +24,11 @@ CALIBRATION_BATCHES = 4  # as stored, and as many augmented
 QUANTISED_RATE = 2e-5
 
 
+def new_network(recipe: SceneRecipe, layers: Sequence[Layer], number: int = 0) -> Network:
+    torch.manual_seed(recipe.seed * 1009 + number)
+    return Network(layers, recipe.front_end)
+
+
 def cross_entropy(logits: Tensor, batch: Batch) -> Tensor:
     return functional.cross_entropy(logits, batch.truths)
 
@@ -44,10 +49,6 @@ class Course:
 
     def shortened(self, share: float) -> "Course":
         return replace(self, recipe=replace(self.recipe, steps=max(1, round(self.recipe.steps * share))))
-
-    def new_network(self, layers: Sequence[Layer], number: int = 0) -> Network:
-        torch.manual_seed(self.recipe.seed * 1009 + number)
-        return Network(layers, self.recipe.front_end)
 
     def teach(self, stage: str, net: Network, loss: Loss = cross_entropy) -> Network:
         """With the stored teacher too, if the examples have one."""

@@ -35,11 +35,17 @@ class Network(nn.Module):
         return tensors
 
     def inherit(self, parent: "Network") -> None:
-        """Takes every layer but the last. Raises ValueError if their weights have other shapes."""
-        for ours, theirs in zip(list(self.blocks)[:-1], list(parent.blocks)[:-1], strict=True):
-            if isinstance(ours, Block) and isinstance(theirs, Block):
-                require(ours.weight.shape == theirs.weight.shape, "its front end does not fit the recipe's")
-                ours.load_state_dict(theirs.state_dict())
+        """Takes every learnt layer but the last. Raises ValueError if their weights have other shapes."""
+        ours, theirs = (
+            [block for block in net.blocks if isinstance(block, Block) and not block.node.layer.gain][:-1]
+            for net in (self, parent)
+        )
+        require(
+            [block.weight.shape for block in ours] == [block.weight.shape for block in theirs],
+            "its network or its front end does not fit the recipe's",
+        )
+        for block, source in zip(ours, theirs, strict=True):
+            block.load_state_dict(source.state_dict())
 
     def input(self, levels: Tensor) -> Tensor:
         return ((levels - MIDDLE) * STEP)[..., None].permute(0, 3, 1, 2)
@@ -61,13 +67,19 @@ class Network(nn.Module):
 
 
 class Block(nn.Module):
-    """A layer with weights. A dense one has a bias, and the others have batch normalisation."""
+    """A layer with weights. A dense or a fixed one has a bias, and the others have batch normalisation."""
 
     def __init__(self, node: Node) -> None:
         super().__init__()
         self.node = node
-        self.weight = nn.Parameter(nn.init.kaiming_uniform_(torch.empty(node.weight_shape), 5**0.5))
-        self.bias = nn.Parameter(torch.zeros(node.made.channels)) if node.layer.kind == "dense" else None
+        weight, bias = torch.full(node.weight_shape, node.layer.gain), torch.zeros(node.made.channels)
+        self.weight: Tensor
+        self.bias: Tensor | None
+        if node.layer.gain:
+            self.weight, self.bias = nn.Buffer(weight), nn.Buffer(bias)
+        else:
+            self.weight = nn.Parameter(nn.init.kaiming_uniform_(weight, 5**0.5))
+            self.bias = nn.Parameter(bias) if node.layer.kind == "dense" else None
         self.norm = nn.BatchNorm2d(node.made.channels) if self.bias is None else None
 
     def forward(self, given: Tensor) -> Tensor:

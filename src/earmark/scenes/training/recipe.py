@@ -1,6 +1,5 @@
 """Everything that decides what scene training makes, read from one TOML file."""
 
-import math
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,12 +8,15 @@ from earmark.scenes.architectures import Plain, classifier, compact_core
 from earmark.scenes.budget import Budget, count
 from earmark.scenes.frontend import FrontEnd
 from earmark.scenes.layers import Layer, place
-from earmark.settings import parse, require
+from earmark.settings import check_numbers, parse, require
 from earmark.training.recipe import read_recipe
 
 SHIPPED = Path(__file__).parents[1] / "recipes"
 METHODS = ("compact", "plain", "ensemble", "distilled")
-AT_MOST_ONE = ("devices", "learning_rate", "mixed", "quantised_share", "member_share")
+AT_MOST_ONE = (
+    *("centring", "devices", "learning_rate", "least_colour", "member_share", "mixed", "muffled"),
+    *("quantised_share", "restyled"),
+)
 
 
 @dataclass(frozen=True)
@@ -46,11 +48,31 @@ class Augmentation:
 
 
 @dataclass(frozen=True)
+class Microphones:
+    """What simulated devices are drawn from. A pair is [least, most]."""
+
+    low_hz: tuple[float, ...] = (40, 800)  # where the pass band begins
+    low_order: tuple[float, ...] = (1, 4)  # each is 6 dB an octave below that
+    high_hz: tuple[float, ...] = (2800, 8120)  # where it ends
+    muffled: float = 0.6  # the share of devices whose band ends at all
+    resonance_db: float = 5.0  # of a microphone in its case
+    ripple_db: float = 1.5  # between neighbouring bands
+    least_colour: float = 0.3  # each device has from this share of its colour to all of it
+    restyled: float = 0.5  # the share that Freq-MixStyle touches
+
+    def __post_init__(self) -> None:
+        for name, most in {"low_hz": 24000, "low_order": 4, "high_hz": 24000}.items():
+            pair = getattr(self, name)
+            ordered = len(pair) == 2 and 1 <= pair[0] <= pair[1] <= most
+            require(ordered, f"{name} must be [least, most], each from 1 to {most}")
+        require(max(self.resonance_db, self.ripple_db) <= 20, "resonance_db and ripple_db must be 20 or less")
+
+
+@dataclass(frozen=True)
 class SceneRecipe:
     method: str = "compact"
-    classes: tuple[
-        str, ...
-    ] = ()  # if not all of the corpus's; clips of the others then serve the teacher alone
+    # If not all of the corpus's. Clips of the others then serve the teacher alone.
+    classes: tuple[str, ...] = ()
     licences: tuple[str, ...] = ()
     seed: int = 0
     steps: int = 4000
@@ -60,11 +82,13 @@ class SceneRecipe:
     weight_decay: float = 0.0
     teacher_weight: float = 2.0
     quantised_share: float = 0.0  # further steps of quantisation-aware training, as a share of `steps`
-    member_share: float = 1.0  # the steps of each network in an ensemble, likewise
+    member_share: float = 1.0  # the steps of each of a teacher's ten members, likewise
+    centring: float = 0.0  # the share of each band's mean that the compact network takes away
     front_end: FrontEnd = field(default_factory=FrontEnd)
     network: Plain = field(default_factory=Plain)  # of every method but compact
     variants: Variants = field(default_factory=Variants)
     augmentation: Augmentation = field(default_factory=Augmentation)
+    microphones: Microphones = field(default_factory=Microphones)
 
     def __post_init__(self) -> None:
         require(self.method in METHODS, f"method must be one of {', '.join(METHODS)}")
@@ -72,17 +96,13 @@ class SceneRecipe:
         require(self.optimiser in ("adam", "muon"), "optimiser must be adam or muon")
         require(self.seed < 2**32, f"seed must be below {2**32}")
         require(self.method != "compact" or not self.network.convolutions, 'a network needs method = "plain"')
-        for table in (self, self.variants, self.augmentation):
-            for name, value in vars(table).items():
-                if isinstance(value, int | float):
-                    require(0 <= value < math.inf, f"{name} must be 0 or more, not {value}")
-                    require(name not in AT_MOST_ONE or value <= 1, f"{name} must be from 0 to 1, not {value}")
+        check_numbers([self, self.variants, self.augmentation, self.microphones], AT_MOST_ONE)
         require(self.augmentation.mixup_alpha > 0, "mixup_alpha must be positive")
         self.core()
 
     def core(self) -> list[Layer]:
         if self.method == "compact":
-            return compact_core()
+            return compact_core(self.centring)
         return (self.network.halved() if self.method == "ensemble" else self.network).core()
 
     def layers(self, classes: int) -> tuple[Layer, ...]:

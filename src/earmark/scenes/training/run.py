@@ -6,7 +6,6 @@ import shutil
 from dataclasses import asdict
 from pathlib import Path
 
-import numpy as np
 import safetensors.torch
 
 from earmark.data.labels import letters
@@ -17,13 +16,15 @@ from earmark.scenes.overlap import marks_of, refuse_heard, refuse_shared
 from earmark.scenes.training import ensembles
 from earmark.scenes.training.batches import Batches
 from earmark.scenes.training.examples import Examples
-from earmark.scenes.training.lessons import Course
+from earmark.scenes.training.lessons import Course, new_network
 from earmark.scenes.training.network import Network
 from earmark.scenes.training.recipe import SceneRecipe
 from earmark.scenes.training.to_onnx import to_onnx
 from earmark.scenes.training.to_tflite import to_tflite
 from earmark.settings import check_label, require
 from earmark.training.teacher import LICENCE
+
+ENSEMBLES = {"ensemble": ensembles.two_group_ensemble, "distilled": ensembles.distilled}
 
 
 def train(
@@ -40,27 +41,25 @@ def train(
     with blame(out, ValueError):
         recipe.budget(len(labels)).check()
         require(recipe.method == "compact" or not yamnet, "--teacher is for the compact method")
-        require(
-            not start
-            or (recipe.method in ("compact", "plain") and [*start.manifest.layers[:-1]] == recipe.core()),
-            "--start-from needs a model with the recipe's network, and the compact or plain method",
-        )
-    work = out.with_name(f"{out.name}.training")
-    examples = Examples(corpus.folder, clips, recipe.front_end, recipe.variants, cache or work, yamnet)
-    used = [clips[index] for index in np.unique(examples.owners)]
-    heard = {mark for clip in used for mark in marks_of(corpus.folder, clip)} | (
-        start.marks if start else set()
-    )
+        require(recipe.method not in ENSEMBLES or not start, "--start-from is for compact and plain methods")
+    net = new_network(recipe, recipe.layers(len(labels)))
+    if start:
+        with blame(start.manifest.name, ValueError):
+            net.inherit(float_network(start))
+    heard = {mark for clip in clips for mark in marks_of(corpus.folder, clip)}
+    heard |= start.marks if start else set()
     refuse_heard(heard, corpus.folder, [clip for clip in corpus.scoring if clip.label in labels])
 
+    work = out.with_name(f"{out.name}.training")
+    examples = Examples(corpus.folder, clips, recipe.front_end, recipe.variants, cache or work, yamnet)
     ancestor = hashlib.sha256(start.trainable).hexdigest() if start else ""
     course = Course(recipe, Batches(examples, labels, recipe), work, ancestor)
-    net = _trained(course, start)
+    net = ENSEMBLES[recipe.method](course) if recipe.method in ENSEMBLES else course.teach("float", net)
     if not all(weights.isfinite().all() for weights in net.parameters()):
         raise EarmarkError(f"{out}: training diverged; delete {work} and lower learning_rate")
     quantised = course.quantise(net)
     licences = (*recipe.licences, *[LICENCE] * bool(yamnet), *(start.manifest.licences if start else ()))
-    devices = {clip.device for clip in used} | set(start.manifest.devices if start else ())
+    devices = {clip.device for clip in clips} | set(start.manifest.devices if start else ())
     manifest = SceneManifest(
         out.stem,
         tuple(labels),
@@ -88,7 +87,8 @@ def choose(
         for name in recipe.classes:
             require(letters(name) in found, f"has no training clip of the recipe's class {name}")
         labels = sorted({found[letters(name)] for name in recipe.classes} or found.values())
-        require(len(labels) > 1, f"training needs clips of two classes or more, and it has {len(labels)}")
+        only = f"only {labels[0]}" if labels else "none"
+        require(len(labels) > 1, f"training needs clips of two classes or more, and it has {only}")
         for label in labels:
             check_label(label)
     return labels, [clip for clip in corpus.training if with_others or clip.label in labels]
@@ -100,15 +100,3 @@ def float_network(model: SceneModel) -> Network:
     with blame(model.manifest.name, RuntimeError, safetensors.SafetensorError):
         net.load_state_dict(safetensors.torch.load(model.trainable))
     return net.eval()
-
-
-def _trained(course: Course, start: SceneModel | None) -> Network:
-    if course.recipe.method == "ensemble":
-        return ensembles.two_group_ensemble(course)
-    if course.recipe.method == "distilled":
-        return ensembles.distilled(course)
-    net = course.new_network(course.recipe.layers(len(course.batches.labels)))
-    if start:
-        with blame(start.manifest.name, ValueError):
-            net.inherit(float_network(start))
-    return course.teach("float", net)

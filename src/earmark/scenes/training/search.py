@@ -21,7 +21,7 @@ from earmark.scenes.corpus import SceneCorpus
 from earmark.scenes.evaluation import score
 from earmark.scenes.training.batches import Batches
 from earmark.scenes.training.examples import Examples
-from earmark.scenes.training.lessons import Course
+from earmark.scenes.training.lessons import Course, new_network
 from earmark.scenes.training.network import Network
 from earmark.scenes.training.recipe import SceneRecipe, Variants
 from earmark.scenes.training.run import choose
@@ -30,6 +30,7 @@ from earmark.scenes.training.spaces import SPACES
 FORMAT = 1
 RUNGS = (1, 3, 9)  # ninths of the recipe's steps, after which a candidate may be stopped
 MOST_DRAWS = 2000
+JOURNAL = "study.journal"
 WORK = "search.training"  # deleted at the end, so named unlike any folder of the user's
 
 
@@ -50,25 +51,23 @@ def search(base: SceneRecipe, corpus: SceneCorpus, space: str, out: Path, *, tri
     if not corpus.scoring:
         raise EarmarkError(f"{corpus.folder}: too few recordings of each class to hold any back")
     with blame(out):
-        out.mkdir(parents=True, exist_ok=True)
-    try:
-        with FileLock(out / "search.lock", timeout=0):
+        try:
+            lock = FileLock(out / "search.lock").acquire(timeout=0)
+        except Timeout as error:
+            raise EarmarkError(f"{out}: another search is running in it") from error
+        with lock:
             study = _study(out, json.dumps([FORMAT, space, asdict(base), clips]))
             while (number := len(_finished(study))) < trials:
                 study.enqueue_trial(_draw(base, space, len(labels), number))
                 trial = study.ask()
                 print(f"candidate {number + 1} of {trials}", file=sys.stderr)
                 _try(trial, SPACES[space](trial, base), corpus, labels, out / WORK / str(number))
-    except Timeout as error:
-        raise EarmarkError(f"{out}: another search is running in it") from error
-    shutil.rmtree(out / WORK, ignore_errors=True)
+            shutil.rmtree(out / WORK, ignore_errors=True)
 
     candidates = []
     for number, past in enumerate(_finished(study), start=1):
-        recipe, (rung, accuracy) = (
-            SPACES[space](FixedTrial(past.params), base),
-            max(past.intermediate_values.items()),
-        )
+        recipe = SPACES[space](FixedTrial(past.params), base)
+        rung, accuracy = max(past.intermediate_values.items())
         cost = recipe.budget(len(labels))
         candidates.append(Candidate(number, recipe, cost.parameters, cost.macs, accuracy, rung / RUNGS[-1]))
     return sorted(candidates, key=lambda each: (-each.share, -each.accuracy, each.macs))
@@ -76,9 +75,12 @@ def search(base: SceneRecipe, corpus: SceneCorpus, space: str, out: Path, *, tri
 
 def _study(out: Path, settings: str) -> optuna.Study:
     optuna.logging.set_verbosity(optuna.logging.WARNING)
-    with blame(out / "study.journal", ValueError, LookupError):
+    with (out / JOURNAL).open("a+b") as file:  # a full disk may have cut its last line short
+        file.seek(0)
+        file.truncate(file.read().rfind(b"\n") + 1)
+    with blame(out / JOURNAL, ValueError, LookupError):
         study = optuna.create_study(
-            storage=JournalStorage(JournalFileBackend(str(out / "study.journal"))),
+            storage=JournalStorage(JournalFileBackend(str(out / JOURNAL))),
             study_name="scenes",
             direction="maximize",
             sampler=optuna.samplers.RandomSampler(),
@@ -91,9 +93,8 @@ def _study(out: Path, settings: str) -> optuna.Study:
             f"{out}: holds a search with another space, recipe or corpus; choose another --out"
         )
     study.set_user_attr("identity", identity)
-    for stopped in study.get_trials(
-        states=[TrialState.RUNNING]
-    ):  # it is drawn again, and finds its checkpoints
+    # A candidate that was stopped is drawn again, and finds its checkpoints.
+    for stopped in study.get_trials(states=[TrialState.RUNNING]):
         study.tell(stopped.number, state=TrialState.FAIL)
     for _ in study.get_trials(states=[TrialState.WAITING]):
         study.tell(study.ask(), state=TrialState.FAIL)
@@ -127,7 +128,7 @@ def _try(
     if not len(held.owners):
         raise EarmarkError(f"{corpus.folder}: none of the clips held back can be read and has sound")
     course = Course(recipe, Batches(examples, labels, recipe), work)
-    net, done = course.new_network(recipe.layers(len(labels))), 0
+    net, done = new_network(recipe, recipe.layers(len(labels))), 0
     for rung in RUNGS:
         stage = replace(course, recipe=replace(recipe, seed=(recipe.seed + rung) % 2**32))  # for new batches
         stage.shortened((rung - done) / RUNGS[-1]).teach(f"rung{rung}", net)
