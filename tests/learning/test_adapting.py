@@ -66,7 +66,7 @@ def test_corrections_change_the_classifier_and_the_threshold(adapted):
 
 def test_true_corrections_stay_as_quiet_as_the_check_demands(small):
     streams = homes.home(0, 100)[0]
-    confirmed = homes.judged(small, streams[:20], lambda label: label)
+    confirmed = homes.judged(small, streams, lambda label: label)
     assert "more false events" in str(check(small, adapt(small, (), confirmed), streams, confirmed))
     assert check(small, adapt(small, (), confirmed, checked_on=streams), streams, confirmed).passed
 
