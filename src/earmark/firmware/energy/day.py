@@ -13,7 +13,7 @@ from earmark.data.layouts import read_corpus
 from earmark.data.layouts.folders import audio_in
 from earmark.evaluation import Benchmark
 from earmark.events import Event, Seconds
-from earmark.progress import followed
+from earmark.progress import counted
 
 HOUR = 3600
 DAY = 24 * HOUR
@@ -79,7 +79,7 @@ def labelled_scenes(benchmark: Benchmark, model: Model) -> list[Scene]:
 def _read(files: Sequence[tuple[Path, Sequence[Event]]], rate: int) -> list[Scene]:
     return [
         Scene(path, sum(map(len, audio.read_blocks(path, rate))) / rate, events)
-        for _, (path, events) in followed(enumerate(files), "reading", lambda file: file[0] / len(files))
+        for path, events in counted(files, "reading")
     ]
 
 

@@ -15,7 +15,7 @@ from earmark.firmware.energy.simulation import Run, simulate
 from earmark.firmware.energy.store import Store
 from earmark.firmware.energy.workload import Workload
 from earmark.metrics.spans import overlaps
-from earmark.progress import followed
+from earmark.progress import counted
 from earmark.sensor.packet import Kind
 from earmark.sensor.policy import Listening
 from earmark.sensor.stream import Sensor
@@ -106,8 +106,8 @@ class Study:
         return fmean(scores.values()) if scores else None
 
     def _detected(self, run: Run) -> list[Event]:
-        detector, events, count = Detector(self.model), [], len(run.packets)
-        for at in followed(range(0, count, BATCH), "detecting", lambda done: done / count):
+        detector, events = Detector(self.model), []
+        for at in counted(range(0, len(run.packets), BATCH), "detecting"):
             events += detector.push(run.packets[at : at + BATCH])
         return sorted(events + detector.flush())
 
