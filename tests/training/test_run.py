@@ -103,6 +103,7 @@ def test_shipped_recipes_keep_off_validation_and_the_reserved_categories(name):
         ('base = "home20"\n[network]\ndropout = 10', "dropout must be from 0 to 1"),
         ('base = "home20"\n[variety]\nsources = 0', "sources must be 1 or more"),
         ("steps =", "line 1"),
+        ("", "sets nothing"),
     ],
 )
 def test_a_bad_recipe_gets_its_cause(text, cause, tmp_path):

@@ -28,12 +28,8 @@ class Bank:
     def __init__(self, clips: Iterable[Clip], sounds: Sounds, *, rate: int, device: torch.device) -> None:
         self.rate = rate * OVERSAMPLING
         self.tick = self.rate // TICKS_PER_SECOND
-        samples, names, actives, anchors = (
-            bytearray(),
-            [],
-            [],
-            [],
-        )  # it grows in place, so no clip is held twice
+        samples = bytearray()  # it grows in place, so no clip is held twice
+        names, actives, anchors = [], [], []
         for clip in clips:
             wave, active = _levelled(clip.samples, self.tick, noisy=sounds.noisy)
             samples += torch.from_numpy(wave).half().numpy().data
@@ -63,9 +59,7 @@ class Bank:
     def read(self, clips: Tensor, seconds: Tensor) -> Tensor:
         """(clips,) and (clips, times) to the samples at those times. A clip repeats past its end."""
         position, lengths = seconds * self.rate, self.lengths[clips, None]
-        position = position.sub_((position / lengths).floor_().mul_(lengths)).clamp_(
-            min=0
-        )  # `%` is far slower
+        position.sub_((position / lengths).floor_().mul_(lengths)).clamp_(min=0)  # `%` is far slower
         index = position.long().add_(self.starts[clips, None]).flatten()
         before, after = (self.samples[lead:].index_select(0, index).view_as(position) for lead in (0, 1))
         return torch.lerp(before.float(), after.float(), position.frac())

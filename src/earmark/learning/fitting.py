@@ -36,9 +36,8 @@ def with_hidden_layer(model: Model) -> Model:
     if (learned := model.learned).inner.size:
         return model
     basis = _basis(model)
-    inner = basis @ np.random.default_rng(0).normal(0, len(basis) ** -0.5, (len(basis), HIDDEN)).astype(
-        np.float32
-    )
+    drawn = np.random.default_rng(0).normal(0, len(basis) ** -0.5, (len(basis), HIDDEN))
+    inner = basis @ drawn.astype(np.float32)
     return replace(
         model, adaptation=replace(learned, inner=inner, outer=np.pad(learned.outer, ((HIDDEN, 0), (0, 0))))
     )

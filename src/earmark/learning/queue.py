@@ -18,10 +18,8 @@ def most_useful(
     count: int = 50,
 ) -> list[int]:
     """Indices into `events`, which are excerpts with their labels."""
-    asked = [at for at, (each, label) in enumerate(events) if label in model.labels and audible(each, model)][
-        -MOST:
-    ]
-    if not asked:
+    usable = [at for at, (each, label) in enumerate(events) if label in model.labels and audible(each, model)]
+    if not (asked := usable[-MOST:]):
         return []
     answered = [each.excerpt for each in corrections if audible(each.excerpt, model)][-MOST:]
     heard = Excerpts([events[at][0] for at in asked] + answered, model)

@@ -106,13 +106,9 @@ class Windows:
     def inside(self, excerpts: Sequence[Excerpt], parts: int) -> Flags:
         """(packets, parts): those between onset and offset, where each stream is an excerpt's packets."""
         length = self.model.manifest.sensor.window_ms / 1000 / parts
-        starts = (
-            np.array([packet.uptime_ms / 1000 for packet in self.packets])[:, None]
-            + np.arange(parts) * length
-        )
-        onsets, offsets = np.array([(each.onset, each.offset) for each in excerpts])[self.streams].T[
-            :, :, None
-        ]
+        starts = np.array([[packet.uptime_ms / 1000] for packet in self.packets]) + np.arange(parts) * length
+        spans = np.array([(each.onset, each.offset) for each in excerpts])[self.streams]
+        onsets, offsets = spans[:, :1], spans[:, 1:]
         return np.asarray(
             (starts + 0.9 * length > onsets) & (starts + 0.1 * length < offsets) & self.heard(parts)
         )

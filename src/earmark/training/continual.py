@@ -143,9 +143,7 @@ def represent(system: System, packets: Received, *, epochs: int) -> None:
 def classify(model: Model, previous: Model, labelled: Sequence[Lesson]) -> Model:
     """The head alone, on the labels that there are: the model's memory, and any from the home."""
     known = recall(model)
-    targets = networks_of(previous).scores(
-        recall(previous).embeddings
-    )  # for taught classes, which have no labels
+    targets = networks_of(previous).scores(recall(previous).embeddings)  # taught classes have no labels
     targets[..., : known.classes.shape[2]] = known.classes
     lessons = [Lesson.of(known.embeddings[:, ::3], targets[:, ::3], 1.0), *labelled]
     tensors = [

@@ -126,6 +126,7 @@ def read_recipe(name_or_path: str, default: str | None = None, *, folder: Path =
     path, choices = shipped.get(name_or_path, Path(name_or_path)), ", ".join(sorted(shipped))
     require(path.is_file(), f"no such recipe file (shipped recipes: {choices})")
     own = read_toml(path)
+    require(bool(own), "sets nothing")
     if default and name_or_path not in shipped:
         own.setdefault("base", default)
     if "base" not in own:

@@ -49,9 +49,8 @@ class Home:
     def __init__(self, store: Store, *, keep_speech: bool = False) -> None:
         self.store, self._keep_speech = store, keep_speech
         self._sensors = [each for each in list_sensors(store) if each.state != SensorState.REVOKED]
-        self._serving = in_service(
-            store
-        )  # read second, so that it has the model of a sensor enrolled just now
+        # Read second, so that it has the model of a sensor that was enrolled just now.
+        self._serving = in_service(store)
 
     def place(self, scope: Scope) -> Place:
         """A room with no version of its own starts from the home's."""

@@ -58,9 +58,8 @@ class Jobs:
                 raise BusyError("the gateway is learning already; try again when it has finished")
             pipe, one_core = subprocess.PIPE, {**os.environ, "OPENBLAS_NUM_THREADS": "1"}
             process = subprocess.Popen(WORKER, stdin=pipe, stdout=pipe, stderr=pipe, text=True, env=one_core)
-            order = json.dumps(
-                {**self._home, "task": task, "options": options}
-            )  # not in argv: it has a password
+            # Not in argv, as it may hold a password.
+            order = json.dumps({**self._home, "task": task, "options": options})
             watcher = threading.Thread(target=self._watch, args=(task, process, order), name="learning")
             self.latest = job = Job(task)
             self._running = process, watcher
