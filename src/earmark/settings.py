@@ -3,13 +3,15 @@
 import math
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import MISSING, dataclass, is_dataclass
 from dataclasses import fields as dataclass_fields
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
 T = TypeVar("T")
+_types_in: Callable[[Any], dict[str, Any]] = cache(get_type_hints)
 
 EXPERIMENT = ".safetensors"  # ends the name of a trained system that no sensor runs
 MAX_TOML_BYTES = 64 * 1024
@@ -118,7 +120,7 @@ def parse(kind: type[T], value: Any, name: str = "") -> T:
     parsed: Any = value
     if is_dataclass(kind) or origin is dict:
         require(isinstance(value, Mapping), f"{name} must be a table")
-        fields = dict.fromkeys(value, inner[1]) if origin is dict else get_type_hints(kind)
+        fields = dict.fromkeys(value, inner[1]) if origin is dict else _types_in(kind)
         for key in value:
             place = f" in [{name}]" * bool(name)
             require(key in fields, f"unknown setting {key!r}{place} (known: {', '.join(fields)})")
