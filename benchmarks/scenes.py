@@ -32,6 +32,7 @@ SYSTEMS = {  # a recipe, and its seeds
     "tuned front end": ("tuned", 1),
     "TBM2": ("tbm2", 3),
     "TBM2 without balancing": ("tbm2", 1),
+    "TBM2 halved": ("tbm2", 2),
     "ensemble": ("ensemble", 3),
     "distilled": ("distilled", 1),
     "ours without a teacher": ("compact", 1),
@@ -39,13 +40,10 @@ SYSTEMS = {  # a recipe, and its seeds
 }
 
 
-def scores(model, corpus):
+def scores(model, corpus, *, card=False):
     """Of the INT8 model, and of the same network before it was quantised."""
-    answers, front_end, net = (
-        answer(model, corpus.folder, corpus.scoring),
-        model.manifest.front_end,
-        float_network(model),
-    )
+    answers = answer(model, corpus.folder, corpus.scoring)
+    front_end, net = model.manifest.front_end, float_network(model)
     floats = []
     for first in range(0, len(answers.clips), 50):
         sounds = [
@@ -69,6 +67,10 @@ def scores(model, corpus):
     floats = torch.cat(floats).numpy()
     truths = np.array([model.manifest.labels.index(clip.label) for clip in answers.clips])
     report, budget = answers.report(), model.manifest.budget()
+    details = {
+        "classes": {name: each.accuracy for name, each in report.classes.items()},
+        "peak_activation_bytes": budget.peak_activation_bytes,
+    }
     return {
         **asdict(report.overall),
         **{name: each.accuracy for name, each in report.groups.items()},
@@ -77,6 +79,7 @@ def scores(model, corpus):
         "devices": {name: each.accuracy for name, each in report.devices.items()},
         "parameters": budget.parameters,
         "macs": budget.macs,
+        **(details if card else {}),
     }
 
 
@@ -92,7 +95,7 @@ def recipe_of(name, **changes):
         return replace(recipe, front_end=replace(recipe.front_end, rate=RATE, window=RATE, fft=640, hop=320))
     if name == "TBM2 without balancing":
         return replace(recipe, augmentation=replace(recipe.augmentation, balance_devices=False))
-    return recipe
+    return replace(recipe, network=recipe.network.halved()) if name == "TBM2 halved" else recipe
 
 
 def compare(arguments, corpus, names):
@@ -115,7 +118,7 @@ def compare(arguments, corpus, names):
                 record.write_text(json.dumps({"cpu_seconds": seconds, **scores(model, corpus)}))
             runs.setdefault(name, []).append(json.loads(record.read_text()))
             print(name, seed, runs[name][-1], flush=True)
-    return {"steps": arguments.steps, "runs": runs}
+    return {"steps": arguments.steps, "training_clips": len(corpus.training), "runs": runs}
 
 
 def ladder(arguments):
@@ -130,9 +133,9 @@ def harshness(arguments):
 def shipped(arguments):
     clips = read_scenes(arguments.esc50, fold=4)
     return {
-        "esc50": scores(load_model("esc50"), clips),
+        "esc50": scores(load_model("esc50"), clips, card=True),
         "ambient10, seconds": scores(load_model("ambient10"), ambient10(arguments)),
-        "ambient10, whole clips": scores(load_model("ambient10"), clips),
+        "ambient10, whole clips": scores(load_model("ambient10"), clips, card=True),
     }
 
 
