@@ -15,8 +15,8 @@ from earmark.data.corpus import load_clips
 from earmark.data.mixing import Mixer
 from earmark.learning.recall import surveyed
 from earmark.nets.context import STEPS
+from earmark.training.ending.remembering import remember
 from earmark.training.recipe import load_recipe
-from earmark.training.remembering import remember
 
 if __name__ == "__main__":
     path, name, *corpora = sys.argv[1:]

@@ -5,7 +5,7 @@ from soundscapes import SHARES
 
 from earmark.files import replacing
 from earmark.training.loop import fit
-from earmark.training.objective import Batch, Objective
+from earmark.training.loss.objective import Batch, Objective
 from earmark.training.system import System
 
 

@@ -15,14 +15,16 @@ from earmark.data import synthetic
 from earmark.data.plan import plan
 from earmark.events import Event
 from earmark.learning.memory import Memory
-from earmark.training import loop, run, start, thresholds
-from earmark.training.ancestry import Ancestry
+from earmark.training import loop, run
+from earmark.training.ending import thresholds
+from earmark.training.ending.held_back import held_back
+from earmark.training.ending.judging import confusion, judge
 from earmark.training.feed import best_labelled, feed
-from earmark.training.held_back import held_back
-from earmark.training.judging import confusion, judge
-from earmark.training.priming import prime
 from earmark.training.recipe import load_recipe
-from earmark.training.rehearsal import Rehearsal
+from earmark.training.starting import start
+from earmark.training.starting.ancestry import Ancestry
+from earmark.training.starting.priming import prime
+from earmark.training.starting.rehearsal import Rehearsal
 from earmark.training.system import System
 
 CPU = torch.device("cpu")

@@ -8,9 +8,9 @@ import torch
 from earmark.errors import EarmarkError
 from earmark.settings import OVERHEAD_BYTES
 from earmark.training import distortion
-from earmark.training.guessing import guess_times
 from earmark.training.loop import fit
-from earmark.training.objective import Batch, Objective
+from earmark.training.loss.guessing import guess_times
+from earmark.training.loss.objective import Batch, Objective
 from earmark.training.parts import COMPRESSORS, DETECTORS
 from earmark.training.recipe import Compression, Distortion, LossWeights, Network, load_recipe
 from earmark.training.system import System

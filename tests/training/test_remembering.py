@@ -14,7 +14,7 @@ from earmark.learning.adapting import adapt
 from earmark.learning.memory import Memory
 from earmark.learning.merging import merge
 from earmark.learning.teaching import teach_excerpts
-from earmark.training.remembering import without_words
+from earmark.training.ending.remembering import without_words
 
 
 def blurred(model):

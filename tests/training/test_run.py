@@ -12,9 +12,9 @@ from earmark.cli import main
 from earmark.data.corpus import load_clips
 from earmark.learning.memory import Memory
 from earmark.training import loop, run
-from earmark.training.ancestry import Ancestry
-from earmark.training.objective import Objective
+from earmark.training.loss.objective import Objective
 from earmark.training.recipe import SHIPPED, load_recipe
+from earmark.training.starting.ancestry import Ancestry
 from earmark.training.system import System
 
 CPU = torch.device("cpu")

@@ -9,8 +9,8 @@ import torch
 from earmark import Detector, Sensor
 from earmark.data.activity import activity
 from earmark.detector.networks import networks_of
-from earmark.training.losses import weighted_cross_entropy
-from earmark.training.objective import Objective
+from earmark.training.loss.objective import Objective
+from earmark.training.loss.terms import weighted_cross_entropy
 from earmark.training.recipe import load_recipe
 from earmark.training.system import System
 

@@ -1,7 +1,7 @@
 import numpy as np
 
 from earmark.events import Event
-from earmark.training.thresholds import GRID, best_rows, choose
+from earmark.training.ending.thresholds import GRID, best_rows, choose
 
 PEAK_AT_HALF = 1 - (GRID[:, None] - 0.5) ** 2 * [1, 8, 1]
 FALSE = 2.0 * (GRID[:, None] < [0.79, 0.79, 0])

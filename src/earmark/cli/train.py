@@ -13,7 +13,7 @@ from earmark.settings import EXPERIMENT
 
 if TYPE_CHECKING:
     from earmark.training.recipe import Recipe
-    from earmark.training.start import Start
+    from earmark.training.starting.start import Start
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -90,8 +90,8 @@ def _recipe(arguments: Namespace) -> "Recipe":
 
 def _start(arguments: Namespace, recipe: "Recipe") -> "Start":
     from earmark import load_model
-    from earmark.training.ancestry import Ancestry
-    from earmark.training.start import Start
+    from earmark.training.starting.ancestry import Ancestry
+    from earmark.training.starting.start import Start
 
     if recipe.start_from and not recipe.start_from.endswith(EXPERIMENT):
         other = load_model(arguments.blend_with) if arguments.blend_with else None

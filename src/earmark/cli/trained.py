@@ -10,8 +10,8 @@ from earmark.bundle import Model
 from earmark.cli.common import table
 from earmark.cli.evaluate import tabulate
 from earmark.errors import printable
-from earmark.training.finishing import Outcome
-from earmark.training.judging import Judgement
+from earmark.training.ending.finishing import Outcome
+from earmark.training.ending.judging import Judgement
 
 HEADINGS = ("threshold", "held back", "right", "segment F1", "hit F1", "false/hour")
 

@@ -24,9 +24,9 @@ from earmark.learning.windows import Windows, sample
 from earmark.nets.interface import Received
 from earmark.settings import parse
 from earmark.training import distortion
-from earmark.training.barlow import Projector, barlow_twins
-from earmark.training.export import export
+from earmark.training.ending.export import export
 from earmark.training.loop import fit
+from earmark.training.loss.barlow import Projector, barlow_twins
 from earmark.training.precision import mixed_precision
 from earmark.training.recipe import Distortion, Recipe
 from earmark.training.system import System

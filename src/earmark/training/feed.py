@@ -15,8 +15,8 @@ from earmark.data.layouts import Recording
 from earmark.data.mixing import Mixer, Scenes, joined
 from earmark.data.plan import Plan
 from earmark.data.warping import with_warped
+from earmark.training.ending.remembering import SCENES
 from earmark.training.recipe import Recipe
-from earmark.training.remembering import SCENES
 
 SCENE_MS = 7500
 SAMPLE_PER_CLASS, FEWEST_CLASSES = 80, 3

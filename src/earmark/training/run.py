@@ -11,16 +11,17 @@ from torch import Tensor
 
 from earmark.data.plan import Plan, plan
 from earmark.files import require_writable
-from earmark.training import processes, teacher
+from earmark.training import processes
+from earmark.training.ending.finishing import Outcome, finish
+from earmark.training.ending.held_back import held_back
 from earmark.training.feed import feed, sample_size
-from earmark.training.finishing import Outcome, finish
-from earmark.training.held_back import held_back
 from earmark.training.loop import fit
-from earmark.training.objective import Objective
+from earmark.training.loss import teacher
+from earmark.training.loss.objective import Objective
 from earmark.training.parts import require_parts
-from earmark.training.priming import prime
 from earmark.training.recipe import Recipe
-from earmark.training.start import NOTHING, Start
+from earmark.training.starting.priming import prime
+from earmark.training.starting.start import NOTHING, Start
 from earmark.training.system import System
 
 FEWEST_STEPS, STEPS_PER_CLASS = 150, 50

@@ -14,7 +14,7 @@ from earmark.events import Event, merge, window_events
 from earmark.nets.context import LOOK_BACK
 from earmark.offline import Traffic
 from earmark.settings import OVERHEAD_BYTES
-from earmark.training import thresholds
+from earmark.training.ending import thresholds
 from earmark.training.system import System
 
 WINDOWS_AT_ONCE = 16

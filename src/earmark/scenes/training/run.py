@@ -22,7 +22,7 @@ from earmark.scenes.training.recipe import SceneRecipe
 from earmark.scenes.training.to_onnx import to_onnx
 from earmark.scenes.training.to_tflite import to_tflite
 from earmark.settings import check_label, require
-from earmark.training.teacher import LICENCE
+from earmark.training.loss.teacher import LICENCE
 
 ENSEMBLES = {"ensemble": ensembles.two_group_ensemble, "distilled": ensembles.distilled}
 

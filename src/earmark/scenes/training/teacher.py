@@ -12,7 +12,7 @@ from earmark.audio import Samples
 from earmark.audio.convert import resample
 from earmark.nets import yamnet
 from earmark.scenes.frontend import excerpts, is_audible
-from earmark.training.teacher import TEMPERATURE, load_yamnet
+from earmark.training.loss.teacher import TEMPERATURE, load_yamnet
 
 WIDTH = yamnet.EMBEDDING + yamnet.CLASSES
 

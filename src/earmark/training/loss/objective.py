@@ -9,12 +9,12 @@ from torch.nn import functional
 from earmark.data.mixing import Scenes
 from earmark.nets.interface import Received
 from earmark.training import distortion
-from earmark.training.barlow import Projector, barlow_twins
-from earmark.training.guessing import guess_presence, guess_times
-from earmark.training.losses import AttentionPooling, presence_loss, weighted_cross_entropy
-from earmark.training.mean_teacher import MeanTeacher
+from earmark.training.loss.barlow import Projector, barlow_twins
+from earmark.training.loss.guessing import guess_presence, guess_times
+from earmark.training.loss.mean_teacher import MeanTeacher
+from earmark.training.loss.teacher import Imitation, Opinion
+from earmark.training.loss.terms import AttentionPooling, presence_loss, weighted_cross_entropy
 from earmark.training.system import RARE, System
-from earmark.training.teacher import Imitation, Opinion
 
 
 class Batch(NamedTuple):

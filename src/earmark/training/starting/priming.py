@@ -10,9 +10,9 @@ from earmark.arrays import Flags
 from earmark.bundle import Model
 from earmark.data.labels import letters
 from earmark.errors import EarmarkError
-from earmark.training.ancestry import recipe_of
 from earmark.training.feed import Draw
-from earmark.training.rehearsal import Rehearsal
+from earmark.training.starting.ancestry import recipe_of
+from earmark.training.starting.rehearsal import Rehearsal
 from earmark.training.system import System
 
 BATCH = 8

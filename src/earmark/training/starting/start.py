@@ -7,10 +7,11 @@ from typing import cast
 import torch
 
 from earmark.nets.trunk import Trunk
-from earmark.training import experiment, imagenet
-from earmark.training.ancestry import Ancestry
+from earmark.training import experiment
 from earmark.training.recipe import Recipe
-from earmark.training.rehearsal import Rehearsal
+from earmark.training.starting import imagenet
+from earmark.training.starting.ancestry import Ancestry
+from earmark.training.starting.rehearsal import Rehearsal
 from earmark.training.system import System
 
 FEWEST_REMEMBERED = 64

@@ -14,9 +14,9 @@ from earmark.bundle import Model
 from earmark.evaluation import Heard, hear
 from earmark.events import Event
 from earmark.learning.memory import Memory
-from earmark.training import thresholds
-from earmark.training.held_back import HeldBack
-from earmark.training.remembering import scores_in
+from earmark.training.ending import thresholds
+from earmark.training.ending.held_back import HeldBack
+from earmark.training.ending.remembering import scores_in
 
 LOWEST_WITHOUT_ROOM = 0.5  # clips alone do not show how often a room reaches a lower threshold
 

@@ -11,12 +11,12 @@ from earmark.evaluation import Report
 from earmark.learning.memory import Memory
 from earmark.learning.recall import surveyed
 from earmark.training import experiment
-from earmark.training.export import export
+from earmark.training.ending.export import export
+from earmark.training.ending.held_back import HeldBack
+from earmark.training.ending.judging import Judgement, judge
+from earmark.training.ending.remembering import remember, without_words
 from earmark.training.feed import Draw, best_labelled, sample_size
-from earmark.training.held_back import HeldBack
-from earmark.training.judging import Judgement, judge
-from earmark.training.rehearsal import Rehearsal
-from earmark.training.remembering import remember, without_words
+from earmark.training.starting.rehearsal import Rehearsal
 from earmark.training.system import System
 
 CALIBRATION_SCENES = 48
