@@ -11,7 +11,7 @@ import torch
 
 from earmark import load_model
 from earmark.data.bank import OVERSAMPLING, Bank
-from earmark.data.corpus import load_clips
+from earmark.data.clips import load_clips
 from earmark.data.mixing import Mixer
 from earmark.learning.recall import surveyed
 from earmark.nets.context import STEPS

@@ -8,7 +8,7 @@ from tqdm import tqdm
 
 from earmark.arrays import Backend
 from earmark.data.bank import OVERSAMPLING, Bank
-from earmark.data.corpus import load_clips
+from earmark.data.clips import load_clips
 from earmark.data.mixing import Mixer
 from earmark.features import LogMel
 from earmark.files import replacing

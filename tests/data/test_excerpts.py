@@ -6,7 +6,7 @@ import soundfile
 import torch
 
 from earmark import EarmarkError, Event
-from earmark.data.corpus import Sounds
+from earmark.data.clips import Sounds
 from earmark.data.excerpts import Excerpts
 from earmark.data.layouts import Recording
 from earmark.settings import SensorSettings

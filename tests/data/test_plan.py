@@ -5,9 +5,8 @@ import pytest
 from parts.sounds import RATE, class_folders, clip, hiss, label_track, warble, write
 
 from earmark import EarmarkError
-from earmark.data import corpus
 from earmark.data.activity import activity
-from earmark.data.corpus import Sounds, stream_clips
+from earmark.data.clips import Sounds, stream_clips
 from earmark.data.cutting import cut_events
 from earmark.data.layouts import read_corpus
 from earmark.data.plan import ROOM, plan
@@ -78,7 +77,7 @@ def test_backgrounds_go_to_thresholds_first(tmp_path, files, heard):
 
 
 def test_long_files_become_clips_without_their_pauses(tmp_path, monkeypatch):
-    monkeypatch.setattr(corpus, "BACKGROUND_PIECES", 3)
+    monkeypatch.setattr("earmark.data.clips.BACKGROUND_PIECES", 3)
     path = write(tmp_path / "long.wav", np.concatenate([warble(0, 15), hiss(60, 0), warble(1, 5)]))
     listed, sounds = [("hen", path), ("yard", path)], Sounds({"hen": ("hen",)}, ("yard",))
     clips = list(stream_clips(listed, sounds, rate=RATE, seed=0))

@@ -4,7 +4,7 @@ import soundfile
 import torch
 
 from earmark.data.bank import OVERSAMPLING, Bank
-from earmark.data.corpus import load_clips
+from earmark.data.clips import load_clips
 from earmark.data.mixing import Mixer
 from earmark.training.recipe import load_recipe
 

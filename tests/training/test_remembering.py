@@ -8,7 +8,7 @@ from parts import homes, sounds
 import earmark
 from earmark import audio
 from earmark.cli import main
-from earmark.data.corpus import WARPED
+from earmark.data.clips import WARPED
 from earmark.learning import speech
 from earmark.learning.adapting import adapt
 from earmark.learning.memory import Memory

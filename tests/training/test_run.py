@@ -9,7 +9,7 @@ import torch
 
 from earmark import EarmarkError, detect, load_model
 from earmark.cli import main
-from earmark.data.corpus import load_clips
+from earmark.data.clips import load_clips
 from earmark.learning.memory import Memory
 from earmark.training import loop, run
 from earmark.training.loss.objective import Objective

@@ -85,7 +85,7 @@ def get(arguments: Namespace) -> int:
 
 def mix(arguments: Namespace) -> int:
     """Write labelled soundscapes, mixed from clips and events as in training."""
-    from earmark.data.corpus import Sounds
+    from earmark.data.clips import Sounds
     from earmark.data.plan import plan
     from earmark.data.writing import new_folder
 

@@ -11,7 +11,7 @@ from torch import Tensor
 from earmark.arrays import Floats
 from earmark.data import synthetic
 from earmark.data.activity import TICKS_PER_SECOND, activity
-from earmark.data.corpus import Clip, Sounds
+from earmark.data.clips import Clip, Sounds
 
 OVERSAMPLING = 2  # so that reading between samples by straight lines is clean
 ANCHORS = 16

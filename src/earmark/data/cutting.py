@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from earmark import audio
-from earmark.data.corpus import Clip, Sounds, audible_pieces
+from earmark.data.clips import Clip, Sounds, audible_pieces
 from earmark.data.layouts import Recording
 from earmark.events import Event, Seconds
 

@@ -12,7 +12,7 @@ import torch
 
 from earmark import audio
 from earmark.arrays import Floats
-from earmark.data.corpus import Sounds
+from earmark.data.clips import Sounds
 from earmark.data.labels import letters
 from earmark.data.layouts import Recording
 from earmark.data.mixing import Scenes, amplitude

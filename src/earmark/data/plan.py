@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from earmark.data.checking import check, skipped
-from earmark.data.corpus import Sounds, require_categories, wanted
+from earmark.data.clips import Sounds, require_categories, wanted
 from earmark.data.labels import BACKGROUNDS, DISTRACTORS, letters
 from earmark.data.layouts import Corpus, Recording, read_corpora, read_corpus, split, together
 from earmark.data.layouts.folders import audio_in

@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 from earmark.arrays import Floats
 from earmark.data.bank import OVERSAMPLING, Bank
-from earmark.data.corpus import stream_clips
+from earmark.data.clips import stream_clips
 from earmark.data.cutting import cut_events
 from earmark.data.mixing import Mixer, Variety
 from earmark.data.plan import Plan

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from earmark.data.corpus import PIECE_SECONDS, WARPED, Clip, Sounds, audible_pieces
+from earmark.data.clips import PIECE_SECONDS, WARPED, Clip, Sounds, audible_pieces
 
 OCTAVES = (1.2, 2.4)  # well beyond what the mixer does to a sound that keeps its class
 

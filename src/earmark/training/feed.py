@@ -8,7 +8,7 @@ import torch
 
 from earmark.data import synthetic
 from earmark.data.bank import OVERSAMPLING, Bank
-from earmark.data.corpus import Clip, stream_clips
+from earmark.data.clips import Clip, stream_clips
 from earmark.data.cutting import cut_events
 from earmark.data.excerpts import Excerpts
 from earmark.data.layouts import Recording

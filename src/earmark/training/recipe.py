@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from earmark.data.corpus import Sounds
+from earmark.data.clips import Sounds
 from earmark.data.mixing import Variety
 from earmark.errors import blame
 from earmark.features import filterbank

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from earmark.arrays import Floats
 from earmark.bundle import Model
-from earmark.data.corpus import WARPED
+from earmark.data.clips import WARPED
 from earmark.data.mixing import Scenes
 from earmark.detector.networks import networks_of
 from earmark.learning import speech

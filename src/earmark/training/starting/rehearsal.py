@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from earmark.bundle import Model
 from earmark.data.bank import OVERSAMPLING
-from earmark.data.corpus import Clip
+from earmark.data.clips import Clip
 from earmark.features import decibels, filterbank
 from earmark.learning.memory import Memory
 from earmark.nets.interface import Received
