@@ -33,11 +33,8 @@ def filling(folder: Path) -> Iterator[Path]:
             yield draft
             try:
                 _move(draft, target)
-            except (
-                KeyboardInterrupt,
-                SystemExit,
-            ):  # half of the old files and half of the new would be worst
-                if draft.exists():
+            except (KeyboardInterrupt, SystemExit):
+                if draft.exists():  # half of the old files and half of the new would be worst
                     _move(draft, target)
                 raise
         finally:

@@ -35,8 +35,7 @@ class Unlucky:
 
 def stall(*_):
     Unlucky()
-    for _ in range(6000):
-        time.sleep(0.01)
+    time.sleep(600)
 
 Sensor.push = stall
 sys.exit(cli.main())
@@ -94,6 +93,7 @@ def test_a_signal_that_lands_in_a_destructor_is_not_lost(alarm_wav, tmp_path, st
         [sys.executable, "-c", DESTRUCTING.format(stop.value), "encode", alarm_wav, "--out", tmp_path],
         capture_output=True,
         preexec_fn=lambda: signal.signal(stop, signal.SIG_DFL),
+        timeout=120,
     )
     assert (done.stderr, done.returncode, list(contents(tmp_path))) == (b"", 128 + stop, [alarm_wav])
 

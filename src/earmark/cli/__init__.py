@@ -93,10 +93,13 @@ def _ending_in_order() -> Iterator[None]:
 def _signal_again(lost: "sys.UnraisableHookArgs") -> None:
     """Python drops an exception that a signal raises in a destructor, a fork's hook or a C callback."""
     if lost.exc_type in (KeyboardInterrupt, SystemExit):
-        from threading import Timer
+        from threading import Timer, main_thread
 
         number = signal.SIGTERM if lost.exc_type is SystemExit else signal.SIGINT
-        Timer(0.05, signal.raise_signal, [number]).start()
+        if sys.platform == "win32":
+            Timer(0.05, signal.raise_signal, [number]).start()
+        else:  # a signal ends a wait only in the thread that gets it
+            Timer(0.05, signal.pthread_kill, [main_thread().ident, number]).start()
     else:
         sys.__unraisablehook__(lost)
 
