@@ -1,3 +1,4 @@
+import weakref
 from dataclasses import replace
 
 import numpy as np
@@ -163,3 +164,12 @@ def test_the_command_names_the_cause(folder, capsys, words, cause):
     assert main(["adapt", *words.split()]) == 1
     assert cause in capsys.readouterr().err
     assert not (folder / "new.model").exists()
+
+
+def test_the_embeddings_of_past_increments_are_let_go(adapted):
+    windows, learned = Windows.of(homes.home(250, 4)[0], adapted), adapted.learned
+    kept = []
+    for step in range(8):
+        model = replace(adapted, adaptation=replace(learned, equalisers=learned.equalisers + step))
+        kept.append(weakref.ref(windows.embeddings(model)))
+    assert [each() is not None for each in kept] == [False] * 5 + [True] * 3

@@ -21,6 +21,7 @@ from earmark.sensor.quantiser import Sketch
 
 LARGEST_INCREMENT = 2000  # packets
 BATCH = 8  # packets whose work stays in the cache
+HEARINGS = 3  # whose embeddings are kept: each increment brings a new equaliser
 
 
 def hearing(model: Model) -> tuple[bytes, ...]:
@@ -91,6 +92,8 @@ class Windows:
             histories = [[None if at is None else features[at] for at in own] for own in self.histories]
             batches = (histories[at : at + BATCH] for at in range(0, len(self), BATCH))
             self._embedded[key] = np.concatenate([*map(networks.embed, batches)])
+            for stale in [*self._embedded][:-HEARINGS]:
+                del self._embedded[stale]
         return self._embedded[key]
 
     def by_sensor(self) -> list[Flags]:
