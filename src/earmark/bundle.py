@@ -112,6 +112,8 @@ class Model:
     def gateway_half_id(self) -> int:
         thresholds = json.dumps(self.manifest.thresholds).encode()
         head = b"".join(weights.tobytes() for weights in self._head().values())
+        if self.prototypes is not None and self.whitening is not None:  # only then does it change a score
+            head += self.whitening.tobytes()
         return _digest(self.trunk, self.context, head, thresholds, self._adaptation_bytes())
 
     def _head(self) -> dict[str, Floats]:

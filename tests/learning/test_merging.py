@@ -56,6 +56,7 @@ def test_prototypes_are_saved_and_damage_is_refused(taught, tmp_path):
     taught.save(tmp_path / "a.model")
     assert earmark.load_model(tmp_path / "a.model").gateway_half_id == taught.gateway_half_id
     assert replace(taught, prototypes=-taught.prototypes).gateway_half_id != taught.gateway_half_id
+    assert replace(taught, whitening=2 * taught.whitening).gateway_half_id != taught.gateway_half_id
     for damage in (taught.prototypes[1:], taught.prototypes * np.nan):
         with pytest.raises(ValueError, match="taught classes are damaged"):
             replace(taught, prototypes=damage)
