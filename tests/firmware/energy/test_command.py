@@ -6,6 +6,7 @@ import soundfile
 from earmark.cli import main
 from earmark.data import demo
 from earmark.data.writing import write_audio
+from earmark.firmware.energy.day import load_day
 
 
 @pytest.fixture(scope="module")
@@ -69,3 +70,10 @@ def test_a_folder_without_labels_is_heard_end_to_end(alarm, tmp_path, capsys):
         assert main(["energy", str(tmp_path / name), "--json"]) == 0
     whole, parts = map(json.loads, capsys.readouterr().out.splitlines())
     assert whole == parts and whole["events"]
+
+
+def test_label_tracks_count_beside_a_folder_of_backgrounds(alarm, model, tmp_path):
+    write_audio(tmp_path / "hall.wav", alarm, 16000)
+    (tmp_path / "hall.txt").write_text("1\t2\talarm\n")
+    write_audio(tmp_path / "background/night.wav", alarm / 1000, 16000)
+    assert {event.label for scene in load_day(tmp_path, model).scenes for event in scene.events} == {"alarm"}

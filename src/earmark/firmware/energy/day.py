@@ -22,7 +22,7 @@ BUSY = np.array([0.1] * 7 + [2] * 2 + [1] * 8 + [2] * 5 + [1, 0.1])  # the odds 
 BOUT_SCENES = 6  # on average
 PAUSE: Seconds = 20  # between the scenes of a bout, on average
 SHORTEST_PAUSE: Seconds = 5
-TIMED_LAYOUTS = ("soundscapes", "desed", "audacity")
+TIMED_LAYOUTS = ("soundscapes", "desed", "audacity", "audacity and classes")
 
 
 @dataclass(frozen=True, eq=False)
