@@ -77,3 +77,12 @@ ROWS = (
     *(in_a_packet(kind, 0.25) for kind in ("deepcod", "bottlefit")),
     Row("sedac", 0.125, weak=True),
 )
+# Both sides of each target.
+LONGER = (
+    Row("none"),
+    Row("sedac", 0.25),
+    Row("loudest", 0.25),
+    in_a_packet("earmark"),
+    in_a_packet("deepcod", 0.25),
+    in_a_packet("earmark", weak=True),
+)
