@@ -57,10 +57,12 @@ def accuracy(validation, scorer, work):
     paths = audio.find_files([validation / "audio"])
     folders = {gain: copy_as_wav(paths, work / f"{gain}dB", gain) for gain in (-12, 12)}
     folders[0] = validation / "audio"
+    untuned = [f"--threshold={label}=0.6" for label in earmark.load_model().labels]
     return {
         "by_gain_db": {
             gain: score(output(*EARMARK, "detect", f, "--format=tsv")) for gain, f in folders.items()
         },
+        "one_threshold": score(output(*EARMARK, "detect", folders[0], "--format=tsv", *untuned)),
         "evaluate": {
             name: json.loads(output(*EARMARK, "evaluate", validation, "--model", name, "--json"))
             for name in earmark.bundle.shipped_names()

@@ -1,6 +1,6 @@
 """What the listening policy costs, days on a battery, and days without one.
 
-python benchmarks/energy.py ../shared/data/home20/validation
+python benchmarks/energy.py DATA/home20/validation
 """
 
 import argparse

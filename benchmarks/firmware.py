@@ -1,6 +1,6 @@
 """The firmware's instructions, memory and energy on QEMU, and its scores beside those of Python.
 
-python benchmarks/firmware.py ../shared/data/home20/validation
+python benchmarks/firmware.py DATA/home20/validation
 """
 
 import argparse
