@@ -14,5 +14,5 @@ def corpus(tmp_path_factory):
 def trained(corpus, tmp_path_factory):
     """The file of a compact model of the three made-up scenes."""
     out = tmp_path_factory.mktemp("model") / "three.model"
-    train(scenes.tiny("compact", steps=40, quantised_share=0.1), corpus, out)
+    train(scenes.tiny("compact", steps=160, quantised_share=0.03), corpus, out)
     return out
