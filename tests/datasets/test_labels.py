@@ -44,3 +44,9 @@ def test_desed(shared):
     assert len(labels) == 1168
     assert len({event.label for events in labels.values() for event in events}) == 10
     assert [] in labels.values()
+
+
+def test_an_unlikely_label_is_no_event_but_an_unlikely_detection_is(tmp_path):
+    (path := tmp_path / "a.csv").write_text("filename,onset,offset,event_label,confidence\na,0,1,dog,0.02")
+    assert read_labels(path) == {"a": []}
+    assert read_labels(path, detections=True) == {"a": [Event(0, 1, "dog")]}

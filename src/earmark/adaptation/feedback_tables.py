@@ -9,7 +9,8 @@ from pathlib import Path, PureWindowsPath
 from earmark.adaptation.inputs import Correction, Excerpt, Stream
 from earmark.common.errors import error_context
 from earmark.common.parsing import require
-from earmark.datasets.labels import normalise_label, read_labels
+from earmark.common.text import normalise_label
+from earmark.datasets.labels import read_labels
 from earmark.inference.detector import Detector
 from earmark.inference.events import Event
 from earmark.model.event_model import Model

@@ -13,7 +13,7 @@ from earmark.adaptation.survey import Survey
 from earmark.common.arrays import Floats
 from earmark.common.errors import EarmarkError
 from earmark.common.parsing import check_label, require
-from earmark.datasets.labels import normalise_label
+from earmark.common.text import normalise_label
 from earmark.model.event_model import Model
 from earmark.model.traits import unit
 

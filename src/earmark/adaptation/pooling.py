@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import chain
 
-from earmark.datasets.labels import normalise_label
+from earmark.common.text import normalise_label
 from earmark.model.lessons import Lessons, TaughtClass, Verdict
 
 

@@ -6,3 +6,9 @@ import unicodedata
 def tidy(text: str) -> str:
     """Collapse white space and compose accents, so that names that look the same compare equal."""
     return " ".join(unicodedata.normalize("NFC", text).split())
+
+
+def normalise_label(label: str) -> str:
+    """Remove a label's case, spaces and punctuation, so that its different spellings compare equal."""
+    folded = unicodedata.normalize("NFKC", label).casefold()
+    return "".join(char for char in folded if unicodedata.category(char)[0] not in "PZC") or label

@@ -1,10 +1,10 @@
 """Reads strong labels in DCASE's format, and matches different spellings of a label."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
+from earmark.common.text import normalise_label as normalise_label
 from earmark.common.text import tidy
 from earmark.datasets.tables import Row, read_table
 from earmark.inference.events import Event, Seconds, merge
@@ -16,12 +16,15 @@ BACKGROUNDS = {"background", "backgrounds", "backgroundnoise", "quiet", "silence
 DISTRACTORS = {"other", "others", "unknown", "negative", "negatives"}
 
 
-def read_labels(path: str | Path) -> dict[str, list[Event]]:
-    """Each file's events, in the table's order. A row with only a filename marks a file with no event."""
-    events: dict[str, list[Event]] = {}
-    for row in read_table(path, STRONG):
-        events.setdefault(row.text("filename"), []).extend(filter(None, [read_event(row)]))
-    return events
+def read_labels(path: str | Path, *, detections: bool = False) -> dict[str, list[Event]]:
+    """Each file's events, in the table's order. A row with only a filename marks a file with no event.
+
+    A system's `detections` all count, whatever confidence it gives them.
+    """
+    files: dict[str, list[Row]] = {}
+    for row in read_table(path, STRONG, [] if detections else [CONFIDENCE]):
+        files.setdefault(row.text("filename"), []).append(row)
+    return {name: read_events(rows) for name, rows in files.items()}
 
 
 def read_events(rows: Iterable[Row]) -> list[Event]:
@@ -75,9 +78,3 @@ def usual_spellings(labels: Iterable[str]) -> dict[str, str]:
 
 def is_class(label: str) -> bool:
     return normalise_label(label) not in BACKGROUNDS | DISTRACTORS
-
-
-def normalise_label(label: str) -> str:
-    """Remove a label's case, spaces and punctuation, so that its different spellings compare equal."""
-    folded = unicodedata.normalize("NFKC", label).casefold()
-    return "".join(char for char in folded if unicodedata.category(char)[0] not in "PZC") or label

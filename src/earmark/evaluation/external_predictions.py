@@ -54,7 +54,7 @@ def read_predictions(
     if tracks:
         seconds = {name: float(edges[-1]) for name, edges in tracks.edges.items()}
     if events:
-        listed, strangers = _match(read_labels(events).items(), benchmark)
+        listed, strangers = _match(read_labels(events, detections=True).items(), benchmark)
         leave_out([f"{events}: lists {name}, which the labels do not" for name in strangers], skip)
         spelling = spelt_as(benchmark.labels, (event.label for _, own in listed for event in own))
         found = {name: [] for name in benchmark.files}

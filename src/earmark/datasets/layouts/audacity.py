@@ -10,8 +10,9 @@ from pathlib import Path
 
 from earmark import audio
 from earmark.common.errors import EarmarkError
+from earmark.common.text import normalise_label
 from earmark.datasets.label_tracks import SUFFIXES, UNNAMED, looks_like_track, read_track
-from earmark.datasets.labels import is_class, normalise_label
+from earmark.datasets.labels import is_class
 from earmark.datasets.layouts.folders import audio_in, class_folders, clips_in, folded, part_of
 from earmark.datasets.layouts.recording import PARTS, Corpus, CorpusFile, Problem
 from earmark.datasets.layouts.sources import with_sources

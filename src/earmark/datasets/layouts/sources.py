@@ -8,7 +8,7 @@ from dataclasses import replace
 from hashlib import file_digest, sha256
 from itertools import chain
 
-from earmark.datasets.labels import normalise_label
+from earmark.common.text import normalise_label
 from earmark.datasets.layouts.recording import CorpusFile
 
 CUTS = tuple(

@@ -6,7 +6,8 @@ from functools import cache
 from pathlib import Path
 
 from earmark.common.errors import EarmarkError
-from earmark.datasets.labels import normalise_label, usual_spellings
+from earmark.common.text import normalise_label
+from earmark.datasets.labels import usual_spellings
 from earmark.datasets.layouts.recording import Corpus, CorpusFile, Part
 from earmark.datasets.tables import Row, read_table
 
