@@ -5,9 +5,11 @@ import pytest
 from fixtures import homes, sounds
 
 import earmark
+from earmark.adaptation.class_editing import renamed, without_class
 from earmark.adaptation.feedback import corrected
 from earmark.adaptation.merging import merge
 from earmark.adaptation.replay_embeddings import embed_replay
+from earmark.adaptation.transfer import with_lessons_of
 from earmark.cli import main
 from earmark.inference.networks import logit, networks_of
 from earmark.model.lessons import Lessons
@@ -84,3 +86,10 @@ def test_networks_that_do_not_fit_the_manifest_are_refused(small):
 def test_a_microphone_that_only_one_home_has_is_left_out(adapted):
     other = replace(adapted, adaptation=replace(adapted.learned, equalisers=-adapted.learned.equalisers))
     assert not len(merge([adapted, other])[0].learned.equalisers)
+
+
+def test_a_saved_threshold_outlasts_merging_adapting_and_editing(small, taught):
+    tuned = taught.with_labels(taught.manifest.thresholds | {"warbler": 0.85})
+    for model in (merge([small, tuned])[0], with_lessons_of(tuned, small), without_class(tuned, "another")):
+        assert model.manifest.thresholds["warbler"] == 0.85
+    assert renamed(tuned, "warbler", "wren").manifest.thresholds["wren"] == 0.85

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from earmark.adaptation.derivation import derive
+from earmark.adaptation.derivation import derive, taught_thresholds
 from earmark.model.event_model import Model
 from earmark.model.lessons import Lessons
 
@@ -14,7 +14,7 @@ def without_class(model: Model, label: str) -> Model:
             {name: cut for name, cut in base.manifest.thresholds.items() if name != label}
         )
     classes = tuple(each for each in model.lessons.classes if each.label != label)
-    return derive(base, replace(model.lessons, classes=classes))[0]
+    return derive(base, replace(model.lessons, classes=classes), thresholds=taught_thresholds(model))[0]
 
 
 def renamed(model: Model, old: str, new: str) -> Model:
@@ -30,4 +30,5 @@ def renamed(model: Model, old: str, new: str) -> Model:
         replace(each, said=each.said and name(each.said), truth=each.truth and name(each.truth))
         for each in lessons.verdicts
     )
-    return derive(base, Lessons(classes, verdicts))[0]
+    saved = {name(label): cut for label, cut in taught_thresholds(model).items()}
+    return derive(base, Lessons(classes, verdicts), thresholds=saved)[0]

@@ -3,7 +3,7 @@
 Nothing accumulates, so undoing a verdict, dropping an example and moving to another base are one operation.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -24,18 +24,25 @@ Claims = dict[str, bool]  # for each class of which a verdict speaks, whether th
 
 
 def derive(
-    base: Model, lessons: Lessons, *, survey: bytes | None = None, running: Model | None = None
+    base: Model,
+    lessons: Lessons,
+    *,
+    survey: bytes | None = None,
+    running: Model | None = None,
+    thresholds: Mapping[str, float] | None = None,
 ) -> tuple[Model, Report]:
     """Returns the base with these lessons in place of any that it had, and a report on them.
 
     `survey` is what `survey.survey` returned for this base. The report's changes are against `running`.
+    `thresholds` are those that the taught classes had in the model from which the lessons come.
     """
     model, report = base.untaught, Report()
     if lessons:
         surveyed = Survey(model, survey)
         templates, classes = teach_classes(model, lessons.classes, surveyed)
         # A threshold that the user saved for a taught class stays.
-        new = {each.label: base.manifest.thresholds.get(each.label, THRESHOLD) for each in templates}
+        saved = {**(thresholds or {}), **base.manifest.thresholds}
+        new = {each.label: saved.get(each.label, THRESHOLD) for each in templates}
         model = model.with_labels(model.manifest.thresholds | new)
         matcher = Matcher(surveyed.space, tuple(templates))
         heard = [read_summary(each.summary, model) for each in lessons.verdicts]
@@ -45,6 +52,16 @@ def derive(
         used = matcher.templates or matcher.exemplars
         model = replace(model, matcher=matcher, lessons=lessons) if used else base.untaught
     return model, replace(report, changed=changed_classes(running or base, model))
+
+
+def taught_thresholds(*models: Model) -> dict[str, float]:
+    """Returns the thresholds of the classes that only lessons define. The first model's come first."""
+    return {
+        label: threshold
+        for model in reversed(models)
+        for label, threshold in model.manifest.thresholds.items()
+        if label not in model.untaught.labels
+    }
 
 
 def changed_classes(old: Model, new: Model) -> tuple[str, ...]:

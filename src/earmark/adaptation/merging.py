@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from earmark.adaptation import microphone_equalisation
-from earmark.adaptation.derivation import derive
+from earmark.adaptation.derivation import derive, taught_thresholds
 from earmark.adaptation.pooling import pooled
 from earmark.adaptation.report import Report, listed
 from earmark.adaptation.transfer import carried
 from earmark.audio.log_mel import UNITS_PER_DB
 from earmark.common.arrays import Floats
 from earmark.common.errors import EarmarkError
-from earmark.datasets.labels import normalise_label
+from earmark.common.text import normalise_label
 from earmark.model.adapted_weights import Adaptation
 from earmark.model.event_model import Model
 from earmark.model.head import Head
@@ -45,7 +45,8 @@ def merge(models: Sequence[Model]) -> tuple[Model, Report]:
             raise EarmarkError(
                 f"{model.manifest.name}: comes from another trained model than {first.manifest.name}, {fault}"
             )
-    return derive(base, pooled([carried(model, base) for model in models]), running=first)
+    lessons = pooled([carried(model, base) for model in models])
+    return derive(base, lessons, running=first, thresholds=taught_thresholds(*models))
 
 
 def _mean(models: Sequence[Model]) -> Model:

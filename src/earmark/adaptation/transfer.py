@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from earmark.adaptation.derivation import derive
+from earmark.adaptation.derivation import derive, taught_thresholds
 from earmark.adaptation.replay_embeddings import embed_replay, whitening
 from earmark.common.arrays import Floats
 from earmark.common.errors import EarmarkError
@@ -42,7 +42,7 @@ def translate(summaries: Sequence[bytes], old: Model, new: Model) -> list[bytes]
 
 def with_lessons_of(old: Model, base: Model) -> Model:
     """Returns the base with all that the old model was taught."""
-    return derive(base, carried(old, base))[0]
+    return derive(base, carried(old, base), thresholds=taught_thresholds(old))[0]
 
 
 def carried(old: Model, new: Model) -> Lessons:
