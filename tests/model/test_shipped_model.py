@@ -10,7 +10,7 @@ import pytest
 
 import earmark
 from earmark.inference.speech_blurring import speech_detector_for
-from earmark.model.event_model import SUPERSEDED
+from earmark.model.event_model import FILES, SUPERSEDED
 
 TIME = np.arange(11 * 16000) / 16000
 
@@ -91,3 +91,9 @@ def test_evaluate_agrees_with_the_independent_scorer_and_home20_meets_its_target
     for name, score in theirs.items():
         assert ours[name] == pytest.approx(score, abs=1e-4)
         assert score >= 0.70
+
+
+def test_the_search_for_a_speech_detector_loads_no_other_model(monkeypatch):
+    home = earmark.load_model()
+    monkeypatch.setattr(FILES, "loaded", {"home": home})
+    assert speech_detector_for(replace(home)) is home and list(FILES.loaded) == ["home"]

@@ -1,11 +1,14 @@
 """Finds the packets that may hold speech, and blurs them so that no words remain. See docs/privacy.md."""
 
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
 from earmark.common.arrays import Array, Flags, Floats
-from earmark.model.event_model import COMMERCIAL, Model, load_model, shipped_names, successor
+from earmark.common.parsing import parse
+from earmark.model.event_model import COMMERCIAL, FILES, Manifest, Model, load_model, shipped_names, successor
+from earmark.model.file_format import ModelFiles
 from earmark.sensor import payload
 from earmark.sensor.packet import Packet
 from earmark.sensor.quantiser import Coefficients
@@ -23,15 +26,16 @@ def speech_detector_for(model: Model) -> Model | None:
     first choice has the same networks, so that they run only once. The second is `base`, which is the only
     choice for a model that descends from it, since the others are not for commercial use.
     """
-    licences = {*model.manifest.licences}
-    current = {name: load_model(name) for name in shipped_names() if successor(name) == name}
-    if COMMERCIAL in current and licences >= {*current[COMMERCIAL].manifest.licences}:
-        candidates = [current[COMMERCIAL]]
-    else:
-        everything = [*map(load_model, shipped_names())]
-        same = [each for each in everything if each.networks_id == model.networks_id]
-        candidates = [*same, *(current[name] for name in sorted(current, key=COMMERCIAL.__ne__))]
-    return next((each for each in candidates if each.manifest.sensor == model.manifest.sensor), None)
+    manifests = ModelFiles(FILES.kind, FILES.shipped, lambda fields, _: parse(Manifest, fields))
+    shipped = {name: manifests.load(name) for name in shipped_names()}
+    readers = [name for name in shipped if shipped[name].sensor == model.manifest.sensor]
+    # A model has the licences of any that it descends from, so of the others only the manifest is read.
+    forebears = [name for name in readers if {*shipped[name].licences} <= {*model.manifest.licences}]
+    if COMMERCIAL in shipped and {*shipped[COMMERCIAL].licences} <= {*model.manifest.licences}:
+        return load_model(COMMERCIAL) if COMMERCIAL in readers else None
+    same = (each for each in map(load_model, forebears) if each.networks_id == model.networks_id)
+    current = sorted((name for name in readers if successor(name) == name), key=COMMERCIAL.__ne__)
+    return next(chain(same, map(load_model, current)), None)
 
 
 def may_hold_words(scores: Floats, detector: Model) -> bool:
