@@ -1,5 +1,8 @@
+import os
+
 from matplotlib.image import imread
 
+from earmark import load_model
 from earmark.evaluation import plots
 
 
@@ -10,3 +13,9 @@ def black_pixels(name, out):
 
 def test_a_name_is_no_formula(tmp_path):
     assert black_pixels(r"$\frac$", tmp_path / "a.png") > 0
+
+
+def test_a_damaged_file_is_drawn(alarm_wav, tmp_path):
+    os.truncate(alarm_wav, alarm_wav.stat().st_size // 2)
+    plots.draw(alarm_wav, [], load_model(), tmp_path / "a.png")
+    assert imread(tmp_path / "a.png").std() > 0

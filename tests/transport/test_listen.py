@@ -1,6 +1,7 @@
 """`earmark listen` as users run it."""
 
 import ctypes.util
+import os
 import signal
 import time
 from dataclasses import replace
@@ -29,13 +30,14 @@ def pcm(soundscape):
 def test_each_file_gives_the_events_of_detect(house, mosquitto, soundscape, pcm, transport):
     # It ends within a window and within a sound, and is more than one body long.
     soundfile.write(long := house.folder / "long.flac", np.tile(pcm, 14)[12345:-80000], 16000)
-    (damaged := house.folder / "damaged.flac").write_bytes(long.read_bytes()[:2_000_000])
+    soundfile.write(damaged := house.folder / "damaged.wav", np.tile(pcm, 2), 16000)
+    os.truncate(damaged, damaged.stat().st_size - pcm.nbytes)
     house.start(mqtt=mosquitto.url)
     to = {"http": house.url, "mqtt": mosquitto.url}[transport]
     listen = house.listen(long, damaged, soundscape, soundscape, "--fast", to=to)
     assert listen.wait(120) == 1
-    assert "damaged.flac: " in listen.log.read_text()
-    assert house.events() == [detected(long), detected(soundscape), detected(soundscape)]
+    assert "damaged.wav: " in listen.log.read_text()
+    assert house.events() == [detected(long), *[detected(soundscape)] * 3]
     assert max(row.offset_ms for row in read_events(house.store)) <= now_ms()
 
 

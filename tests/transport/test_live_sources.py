@@ -118,9 +118,23 @@ def test_certifi_is_trusted_where_python_knows_of_no_certificates(tmp_path, site
     monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "absent.pem"))
     monkeypatch.setattr(certifi, "where", lambda: str(self_signed[0]))
     assert stretches(f"{site}/a.mp3", 1)
-    (tmp_path / "list.m3u8").write_text(PLAYLIST.format("a.mp3"))
-    with pytest.raises(Unreachable, match="/etc/pki/tls"):
+
+
+@pytest.mark.parametrize("options", ["", "-hls_segment_type fmp4", "-hls_key_info_file key.info"])
+def test_a_playlist_over_https_is_trusted_as_a_file_is(tmp_path, site, self_signed, monkeypatch, options):
+    (tmp_path / "key").write_bytes(bytes(range(16)))
+    (tmp_path / "key.info").write_text("key\nkey\n")
+    made = f"-v error -f lavfi -i sine=500:d=3 -hls_time 1 {options} list.m3u8"
+    subprocess.run([program("ffmpeg"), *made.split()], check=True, cwd=tmp_path)
+    with pytest.raises(Unreachable, match="certificate is trusted"):
         next(network_stream.stream_pieces(f"{site}/list.m3u8"))
+    monkeypatch.setenv("SSL_CERT_FILE", str(self_signed[0]))
+    (heard,) = stretches(f"{site}/to//list.m3u8", 1)
+    assert len(heard) > 2.9 * RATE and abs(np.fft.rfft(heard[RATE : 2 * RATE])).argmax() == 500
+    (tmp_path / "local.m3u8").write_text(PLAYLIST.format(f"file://{tmp_path}/list0.ts"))
+    for name in ("local.m3u8", "absent.m3u8"):
+        with pytest.raises(Unreachable):
+            next(network_stream.stream_pieces(f"{site}/{name}"))
 
 
 PLAYLIST = "#EXTM3U\n#EXT-X-TARGETDURATION:3\n#EXTINF:3,\n{}\n#EXT-X-ENDLIST"

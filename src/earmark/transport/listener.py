@@ -13,8 +13,10 @@ from pathlib import Path
 
 from earmark import audio
 from earmark.common.errors import EarmarkError
+from earmark.inference.reading import Reading
 from earmark.model.event_model import Model
 from earmark.sensor.encryption import Encryptor, acknowledgement, peek
+from earmark.sensor.from_files import is_recording
 from earmark.sensor.keyfile import SensorKey
 from earmark.sensor.policy import Listening
 from earmark.sensor.stream import Sensor
@@ -54,10 +56,12 @@ class Listener:
         """Spool a file's packets in real time or, if `fast`, all at once.
 
         It is then dated from `start`, in seconds since the epoch, but never so that it ends in the future.
-        Nothing is sent from a damaged file.
+        A damaged file sends all that decodes, and then raises `PartlyRead`.
         """
         sensor, encryptor = _boot(self._model, self._key, self._every_window)
-        packets = [*chain.from_iterable(sensor.stream(audio.read_blocks(path, sensor.rate)))]
+        if is_recording(path):
+            raise EarmarkError(f"{path}: is a recording of packets, and not audio")
+        packets = [*chain.from_iterable(reading := Reading(path, sensor))]
         if run:
             encryptor = Encryptor(self._key.key, sensor=self._key.sensor, boot=run.boot(packets))
         skipped = sensor.seconds if fast else 0
@@ -70,6 +74,7 @@ class Listener:
             if stopping.wait(0 if fast else max(0, began + end_ms / 1000 - time.monotonic())):
                 return
             self._spool.put([Envelope(encryptor.encrypt(packet), origin_ms + end_ms)])
+        reading.checked(None)
 
     def settle(self, envelope: Envelope, receipt: Receipt) -> bool:
         """Return whether the packet may leave the spool, which takes an acknowledgement made with the key.

@@ -34,7 +34,8 @@ class BadSourceError(Unreachable):
 
 
 class LoginRefusedError(BadSourceError):
-    pass
+    def __init__(self) -> None:
+        super().__init__("the login was refused (401); check the user name and password")
 
 
 def keep_hearing(

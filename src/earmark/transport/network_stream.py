@@ -5,7 +5,7 @@ import ssl
 import time
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import cache
 from itertools import chain
 from urllib.parse import SplitResult
@@ -26,6 +26,8 @@ from earmark.transport.live_sources import (
     stalled,
 )
 from earmark.transport.outage import Unreachable
+from earmark.transport.playlist_fetching import PlaylistFetcher
+from earmark.transport.uplink import web_client
 
 RTSP = ("rtsp", "rtsps")
 CHOOSING_SECONDS = 1  # A sound track that has given nothing while another gave this much is passed over.
@@ -56,8 +58,25 @@ def stream_pieces(url: str) -> Pieces:
 
 
 def _pieces(parts: SplitResult, *, video: bool) -> Pieces:
+    seconds = 0.0
+    try:
+        with _opened(parts, video) as container:
+            frames = _frames(container)
+            if (first := next(frames, None)) is not None:
+                rate = checked_rate(first.rate)
+                for pcm in interleave(chain([first], frames), first.layout, rate):
+                    seconds += len(pcm) / rate
+                    yield Piece(pcm, rate)
+            if not 0 < 0.95 * (container.duration or 0) / av.time_base <= seconds:
+                raise Unreachable("the stream ended")
+    except av.FFmpegError as error:
+        raise _explained(error, parts) from None
+
+
+@contextmanager
+def _opened(parts: SplitResult, video: bool) -> Iterator[InputContainer]:
     # FFmpeg's own store is at Red Hat's path, and on some systems Python knows of no file either.
-    trusted, seconds = ssl.get_default_verify_paths().cafile or certifi.where(), 0.0
+    trusted = ssl.get_default_verify_paths().cafile or certifi.where()
     options = {
         # This list stops a playlist or a redirection from naming local files.
         "protocol_whitelist": ",".join([*urls.STREAMS, "tls", "crypto", "srtp"]),
@@ -69,18 +88,20 @@ def _pieces(parts: SplitResult, *, video: bool) -> Pieces:
         # A camera describes its tracks, so there is no need to wait 5 s for one that stays silent.
         **({"analyzeduration": str(av.time_base)} if parts.scheme in RTSP else {}),
     }
-    try:
-        with av.open(parts.geturl(), container_options=options, timeout=STALL_SECONDS) as container:
-            frames = _frames(container)
-            if (first := next(frames, None)) is not None:
-                rate = checked_rate(first.rate)
-                for pcm in interleave(chain([first], frames), first.layout, rate):
-                    seconds += len(pcm) / rate
-                    yield Piece(pcm, rate)
-            if not 0 < 0.95 * (container.duration or 0) / av.time_base <= seconds:
-                raise Unreachable("the stream ended")
-    except av.FFmpegError as error:
-        raise _explained(error, parts) from None
+    if parts.scheme != "https" or not parts.path.lower().endswith(".m3u8"):
+        with av.open(parts.geturl(), "r", container_options=options, timeout=STALL_SECONDS) as container:
+            yield container
+        return
+    options |= {"http_persistent": "0", "http_multiple": "0"}  # These need FFmpeg's own connections.
+    with web_client(STALL_SECONDS, trusted) as client:
+        fetcher = PlaylistFetcher(client)
+        try:
+            with av.open(
+                parts.geturl(), "r", container_options=options, timeout=STALL_SECONDS, io_open=fetcher
+            ) as container:
+                yield container
+        except (av.FFmpegError, Unreachable) as error:
+            raise fetcher.fault or error from None
 
 
 def _frames(container: InputContainer) -> Iterator[av.AudioFrame]:
@@ -123,14 +144,11 @@ def _explained(error: av.FFmpegError, parts: SplitResult) -> Unreachable:
         case av.ExitError():
             return stalled()
         case av.HTTPUnauthorizedError():
-            return LoginRefusedError("the login was refused (401); check the user name and password")
+            return LoginRefusedError()
         case av.HTTPNotFoundError():
             return BadSourceError("there is no stream at that path (404)")
         case av.HTTPForbiddenError() | av.ProtocolNotFoundError():
             return BadSourceError(cause)
-        # FFmpeg does not pass `ca_file` on to a playlist's segments.
-        case av.InvalidDataError() if scheme == "https" and parts.path.lower().endswith(".m3u8"):
-            return BadSourceError("the playlist gives no sound; does /etc/pki/tls/cert.pem trust its server?")
         # From a camera, invalid data may only mean that it is slow to answer.
         case av.InvalidDataError() if scheme in urls.WEB:
             return BadSourceError("this address gives no sound in a known format")

@@ -38,10 +38,10 @@ def open_uplink(url: str) -> Uplink:
     return HttpUplink(url) if urls.split(url, WEB + MQTT).scheme in WEB else MqttUplink(url)
 
 
-def web_client(timeout: float) -> httpx.Client:
+def web_client(timeout: float, trusted: str | None = None) -> httpx.Client:
     # httpx would log whole URLs, which may hold passwords.
     logging.getLogger("httpx").setLevel(logging.WARNING)
-    return httpx.Client(timeout=timeout, verify=ssl.create_default_context())
+    return httpx.Client(timeout=timeout, verify=ssl.create_default_context(cafile=trusted))
 
 
 def may_pass(status: int) -> bool:

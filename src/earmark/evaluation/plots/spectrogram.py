@@ -1,6 +1,7 @@
 """Plots a file's spectrogram, the spectrogram that its packets carry, and its events."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -10,12 +11,13 @@ from matplotlib.image import AxesImage
 from earmark import audio
 from earmark.audio.log_mel import UNITS_PER_DB, LogMel, band_edges, decibels
 from earmark.common.arrays import Floats
-from earmark.common.errors import printable
+from earmark.common.errors import PartlyRead, printable
 from earmark.evaluation.plots.figure import ACCENT, drawing, shortened
 from earmark.inference.events import Event
 from earmark.inference.networks import networks_of
+from earmark.inference.reading import Reading
 from earmark.model.event_model import Model
-from earmark.sensor.from_files import is_recording, packet_batches
+from earmark.sensor.from_files import is_recording
 from earmark.sensor.packet import Packet
 from earmark.sensor.settings import SensorSettings
 from earmark.sensor.stream import Sensor
@@ -30,7 +32,7 @@ def draw(
 ) -> None:
     settings, networks = model.manifest.sensor, networks_of(model)
     sensor = Sensor(model, every_window=every_window)
-    packets = [packet for batch in packet_batches(source, sensor) for packet in batch]
+    packets = [packet for batch in Reading(source, sensor) for packet in batch]
     start = 0.0 if sensor.seconds or not packets else packets[0].uptime_ms / 1000
     end = sensor.seconds or max([start + 1, *(p.end_ms / 1000 for p in packets)])
 
@@ -88,10 +90,11 @@ class _Canvas:
 
 def _log_mel_windows(source: Path, settings: SensorSettings) -> Iterable[Floats]:
     log_mel, rest = LogMel(settings), np.empty(0, np.float32)
-    for block in audio.read_blocks(source, settings.rate):
-        joined = np.concatenate([rest, block])
-        whole, rest = np.split(joined, [len(joined) - len(joined) % settings.window])
-        yield from log_mel(whole.reshape(-1, settings.window))
+    with suppress(PartlyRead):  # The search for the events has reported the damage.
+        for block in audio.read_blocks(source, settings.rate):
+            joined = np.concatenate([rest, block])
+            whole, rest = np.split(joined, [len(joined) - len(joined) % settings.window])
+            yield from log_mel(whole.reshape(-1, settings.window))
     yield log_mel(np.pad(rest, (0, settings.window - len(rest)))[None])[0]
 
 
