@@ -54,3 +54,12 @@ def test_a_folder_gives_events_with_their_files(alarm_wav, tmp_path):
     with pytest.raises(earmark.PartlyRead, match=r"broken\.wav: not audio") as caught:
         earmark.detect(tmp_path, labels="alarm")
     assert caught.value.result == [event]
+
+
+def test_a_folder_of_sound_is_never_said_to_hold_none(alarm_wav, tmp_path):
+    with pytest.raises(earmark.EarmarkError, match="is a folder"):
+        earmark.encode(tmp_path, tmp_path / "a.emk")
+    for number in range(200):
+        (tmp_path / f"{number}.wav").hardlink_to(alarm_wav)
+    with pytest.raises(earmark.EarmarkError, match="201 examples"):
+        earmark.teach("oven", tmp_path)

@@ -79,6 +79,8 @@ def encode(
     if isinstance(source, str | os.PathLike):
         if is_recording(Path(source)):
             raise EarmarkError(f"{source}: is a recording of packets already")
+        if Path(source).is_dir():
+            raise EarmarkError(f"{source}: is a folder; a recording is made of one file")
         name = Path(source).name
     if not is_recording(out):
         raise EarmarkError(f"{out}: a recording's name ends in {SUFFIX}")
@@ -140,7 +142,7 @@ def report(
     Detector(model, thresholds=thresholds)  # a fault in these is reported once, not for each file
     listener = FileListener(model, thresholds, start, periods.zone)
     return report_files(
-        sound_files(named), listener, periods, labels and model.labels, Path(excerpts) if excerpts else None
+        named, listener, periods, labels and model.labels, Path(excerpts) if excerpts else None
     )
 
 
@@ -152,7 +154,7 @@ def teach(
     counter_examples: Iterable[Source] = (),
     model: ModelSource = DEFAULT,
 ) -> Model:
-    """Returns a model that also detects `label`. An example is an audio file, a recording or an array.
+    """Returns a model that also detects `label`. An example is a file, a folder of them or an array.
 
     `counter_examples` are similar sounds that must not raise it. `rate` is the arrays' sample rate; without
     it, they are taken to be at the model's.

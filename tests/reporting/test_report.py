@@ -1,8 +1,10 @@
 import csv
 import io
 import os
+import re
 import tracemalloc
 from datetime import UTC, datetime
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pytest
@@ -97,7 +99,9 @@ def test_a_file_can_end_when_it_was_modified(alarm_wav):
     assert [(row.start.hour, row.recorded_seconds) for row in rows] == [(21, 10), (22, 1)]
 
 
-@pytest.mark.parametrize("option", [{"labels": "dgo"}, {"timezone": "Mars"}, {"by": "week"}])
+@pytest.mark.parametrize(
+    "option", [{"labels": "dgo"}, {"timezone": "Mars"}, {"by": "week"}, {"start": "2027-01-31"}]
+)
 def test_a_bad_option_is_named(alarm_wav, option):
     with pytest.raises(earmark.EarmarkError, match=next(iter(option.values()))):
         earmark.report(alarm_wav, **option)
@@ -143,3 +147,35 @@ def test_a_label_stays_text_in_a_spreadsheet_that_splits_at_semicolons():
     assert "dog;'=1+1" in Report.of([heard], Periods("hour", UTC)).csv()
     EventWriter(text := io.StringIO(), "csv").write("a.wav", [heard.sounds[0].event])
     assert "dog;'=1+1" in text.getvalue()
+
+
+def test_an_overlap_is_noted_among_thousands_of_files_whose_times_are_rounded():
+    files = [Heard(TEN_PM.timestamp() + 60 * n, [(0, 61)]) for n in range(2000)]
+    assert not Report.of(files, Periods("day", UTC)).notes
+    (note,) = Report.of([*files, files[9]], Periods("day", UTC)).notes
+    assert "overlap for 1 min" in note
+
+
+def test_an_overlap_in_the_hour_that_autumn_repeats_is_explained():
+    london = ZoneInfo("Europe/London")
+    twice = [Heard(datetime(2027, 10, 31, 1, n, tzinfo=london).timestamp(), [(0, 600)]) for n in (20, 21)]
+    assert "clocks changed" in Report.of(twice, Periods("night", london)).notes[1]
+
+
+def test_the_chart_of_nights_has_a_line_for_each_and_nothing_of_the_day():
+    heard = Heard(TEN_PM.timestamp(), [(-4 * 3600, 12 * 3600)], [barking(t) for t in (-99, 9, 4 * 3600)])
+    page = Report.of([heard], Periods("night", UTC)).html()
+    assert re.findall(r'<th scope="row">(.*?)<', page) == ["Sun 2027-01-31"]
+    assert re.findall(r'"shade\d">(\d)', page) == list("100010000")
+
+
+def test_the_page_can_name_a_file_whose_name_is_not_unicode(alarm_wav):
+    path = alarm_wav.rename(alarm_wav.with_name(os.fsdecode(b"caf\xe9.wav")))
+    with pytest.raises(earmark.PartlyRead) as caught:
+        earmark.report(path)
+    assert b"caf" in caught.value.result.html().encode()
+
+
+def test_excerpts_may_not_lie_where_the_next_report_would_count_them(alarm_wav, tmp_path):
+    with pytest.raises(earmark.EarmarkError, match="count its sounds twice"):
+        earmark.report(tmp_path, start=TEN_PM, excerpts=tmp_path / "barks")

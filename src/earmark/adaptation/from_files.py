@@ -16,6 +16,7 @@ from earmark.common.errors import EarmarkError, error_context
 from earmark.common.parsing import require
 from earmark.common.progress import counted
 from earmark.inference.networks import networks_of
+from earmark.inference.reading import sound_files
 from earmark.inference.speech_blurring import blur, may_hold_words, speech_detector_for
 from earmark.model.event_model import Model
 from earmark.sensor.from_files import Source, packet_batches
@@ -35,11 +36,13 @@ def teach_sources(
     counter_examples: Iterable[Source] = (),
     rate: int | None = None,
 ) -> tuple[Model, ClassReport]:
-    """Teaches a class from audio files, recordings or arrays."""
+    """Teaches a class from audio files, recordings, folders or arrays."""
     label = checked_label(model, label)
 
     def read(given: Iterable[Source]) -> list[Excerpt]:
-        sources = [given] if isinstance(given, str | os.PathLike) else list(given)
+        sources = list[Source]()
+        for source in [given] if isinstance(given, str | os.PathLike) else given:
+            sources += sound_files([Path(source)]) if isinstance(source, str | os.PathLike) else [source]
         if len(sources) > MOST_EXAMPLES:
             raise EarmarkError(
                 f"{label}: {len(sources)} examples are more than {MOST_EXAMPLES}; use `earmark train`"

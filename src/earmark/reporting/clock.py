@@ -12,7 +12,10 @@ from earmark.common.errors import EarmarkError
 _IN_A_NAME = re.compile(
     r"(?<!\d)((?:19|20)\d\d)[-_.]?(\d\d)[-_.]?(\d\d)(?: at |[-_ .T$]*)"
     r"(\d\d|\d(?=[-_.:h]))[-_.:h]?(\d\d)(?:[-_.:m]?(\d\d)(?:\d{3})?)?(?!\d)"
-    r"\s?(?P<half>[AP]M\b)?(?P<zone>Z(?![a-z])|\+\d\d:?[0-5][05](?!\d))?",
+    # A minus sign begins an offset only after ISO 8601's T and seconds, since 2200-2300 is a range of times.
+    r"\s?(?P<half>[AP]M\b)?"
+    r"(?P<zone>Z(?![a-z])|(?:\+\d\d|(?:(?<=T\d{6})|(?<=T\d\d.\d\d.\d\d))-(?:0\d|1[0-2])(?=:?[03]0))"
+    r":?[0-5][05](?!\d))?",
     re.IGNORECASE,
 )
 # AudioMoth names its files in UTC unless it is set otherwise, and only this comment says which.
@@ -47,7 +50,7 @@ def in_order(paths: Iterable[Path]) -> list[Path]:
 
 
 def start_of(path: Path) -> datetime | None:
-    """Return the start of an audio file, from its name or else its metadata."""
+    """Return the start of an audio file, from an AudioMoth's comment, its name or else its tags."""
     return _in_a_comment(metadata.comment(path)) or time_in_name(path.name) or _in_tags(metadata.tags(path))
 
 

@@ -2,19 +2,20 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
 from earmark import audio
-from earmark.common.errors import PartlyRead
+from earmark.common.errors import EarmarkError, PartlyRead
+from earmark.common.files import holds_files
 from earmark.datasets.writing import new_folder, write_audio
 from earmark.inference.detector import Detector
 from earmark.inference.episodes import Episode, episodes
-from earmark.inference.speech_blurring import LABEL, may_hold_words
-from earmark.model.event_model import load_model
+from earmark.inference.speech_blurring import LABEL, may_hold_words, speech_detector_for
+from earmark.model.event_model import Model, load_model
 from earmark.reporting.clock import local
 from earmark.reporting.report import Report
 from earmark.sensor.from_files import packet_batches
@@ -25,15 +26,27 @@ LEAD = 0.5  # seconds before and after the sound
 LONGEST = 15  # seconds
 
 
-def write_excerpts(report: Report, folder: Path) -> str:
+def check_folder(folder: Path, searched: Iterable[Path]) -> None:
+    """Refuse a folder that is not new, or whose excerpts a later report would take for recordings."""
+    if holds_files(folder):
+        raise EarmarkError(f"{folder}: holds files already; name a new folder")
+    for path in searched:
+        if folder.resolve().is_relative_to(path.resolve()):
+            raise EarmarkError(
+                f"{folder}: is among the recordings, so the next report would count its sounds twice; "
+                f"name a folder outside {path.resolve()}"
+            )
+
+
+def write_excerpts(report: Report, folder: Path, model: Model) -> str:
     """Write the excerpts into a new folder, and return a sentence that says how many there are."""
-    names, withheld = Counter[str](), 0
+    names, withheld, judge = Counter[str](), 0, speech_detector_for(model) or load_model()
     with new_folder(folder) as draft:
         for heard in report.heard:
             runs = episodes(sound.event for sound in heard.sounds)
             runs = [run for run in runs if report.periods.containing(heard.origin + run.onset) is not None]
             for run, samples in _cut(heard.audio, runs) if heard.audio and runs else ():
-                if run.label == LABEL or _may_hold_speech(samples):
+                if run.label == LABEL or _may_hold_speech(samples, judge):
                     withheld += 1
                     continue
                 label = re.sub(r"\W+", "_", run.label)
@@ -56,8 +69,6 @@ def _cut(path: Path, runs: Sequence[Episode]) -> Iterator[tuple[Episode, audio.S
         yield run, held[start - held_from : end - held_from]
 
 
-def _may_hold_speech(samples: audio.Samples) -> bool:
-    """Ask the default model, because the user's own may not know speech."""
-    model = load_model()
+def _may_hold_speech(samples: audio.Samples, model: Model) -> bool:
     detector, batches = Detector(model), packet_batches(samples, Sensor(model, every_window=True), RATE)
     return any(may_hold_words(window.scores, model) for batch in batches for window in detector.score(batch))

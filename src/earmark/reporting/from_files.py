@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import Literal
 
 from earmark.common.errors import EarmarkError, PartlyRead, error_context
-from earmark.common.files import holds_files
 from earmark.inference.detector import Detector
 from earmark.inference.networks import networks_of
-from earmark.inference.reading import Reading, gather
+from earmark.inference.reading import Reading, gather, sound_files
 from earmark.model.event_model import Model
 from earmark.reporting import clock
 from earmark.reporting.measuring import Heard, Meter, Sound
@@ -32,6 +31,10 @@ class FileListener:
     thresholds: Mapping[str, float] | None = None
     start: Start = None
     zone: tzinfo | None = None
+
+    def __post_init__(self) -> None:
+        if not (self.start in (None, "modified") or isinstance(self.start, datetime)):
+            raise EarmarkError(f'start is a datetime or "modified", not {self.start!r}')
 
     def __call__(self, path: Path) -> Heard:
         origin = self._origin(path)  # first, so that a file with no time is refused at once
@@ -85,18 +88,20 @@ class FileListener:
 
 
 def report_files(
-    paths: Sequence[Path],
+    named: Sequence[Path],
     listener: FileListener,
     periods: Periods,
     labels: Sequence[str],
     excerpts: Path | None,
 ) -> Report:
-    """Report on files, in parallel. If any fails, `PartlyRead` carries the report of the rest."""
-    paths = list(dict.fromkeys(paths))
+    """Report on files and folders, in parallel. If a file fails, `PartlyRead` carries the rest's report."""
+    paths = list(dict.fromkeys(sound_files(named)))
     if isinstance(listener.start, datetime):
         paths = clock.in_order(paths)
-    if excerpts and holds_files(excerpts):
-        raise EarmarkError(f"{excerpts}: holds files already; name a new folder")
+    if excerpts:
+        from earmark.reporting.excerpts import check_folder, write_excerpts
+
+        check_folder(excerpts, named)
     partly = None
     try:
         heard = gather(listener, paths, lambda results: list(listener.in_sequence(paths, results)))
@@ -104,9 +109,7 @@ def report_files(
         heard, partly = error.result, error
     report = Report.of(heard, periods, labels)
     if excerpts:
-        from earmark.reporting.excerpts import write_excerpts
-
-        report.notes.append(write_excerpts(report, excerpts))
+        report.notes.append(write_excerpts(report, excerpts, listener.model))
     if partly:
         report.notes[:0], partly.result = partly.faults, report
         raise partly

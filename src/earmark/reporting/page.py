@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from datetime import date
+from datetime import date, timedelta
 from html import escape
 from math import ceil
 from pathlib import Path
 
 from earmark import __version__
+from earmark.common.errors import printable
 from earmark.inference.episodes import GAP
 from earmark.reporting.onsets import SINGLES
 from earmark.reporting.periods import Periods
@@ -30,11 +31,11 @@ def render(rows: Sequence[Row], hours: Sequence[Row], periods: Periods, notes: I
     totals = (_total(label, own) for label, own in by_label.items())
     parts = [
         f'<h1>Sound report</h1><p class="quiet">{escape(_scope(rows, periods))}</p>',
-        *(f'<p class="note">{escape(note)}</p>' for note in notes),
+        *(f'<p class="note">{escape(printable(note))}</p>' for note in notes),
         f"<h2>All {periods.by}s together</h2>{_table(HEADINGS[2:], totals)}"
         if by_label
         else "<p>No sound was detected.</p>",
-        *(_chart(label, own) for label, own in _by_label(hours).items()),
+        *(_chart(label, own, periods.hours) for label, own in _by_label(hours).items()),
         f"<h2>Each {periods.by}</h2>{_table(HEADINGS, cells(rows, periods.by))}",
         f'<h2>Method</h2><p class="quiet">{METHOD}</p>',
     ]
@@ -82,15 +83,19 @@ def _table(headings: Sequence[str], lines: Iterable[Sequence[str]]) -> str:
     return f'<div class="wide"><table class="figures"><thead><tr>{head}</tr></thead>{body}</table></div>'
 
 
-def _chart(label: str, hours: Iterable[Row]) -> str:
-    """Chart the count of a class that has single sounds, and the minutes of any other."""
+def _chart(label: str, hours: Iterable[Row], columns: range) -> str:
+    """Chart the count of a class that has single sounds, and the minutes of any other.
+
+    A line begins at the first of `columns`, so a night stays on the line of its evening.
+    """
     values, recorded = (
         defaultdict[tuple[date, int], float](float),
         defaultdict[tuple[date, int], float](float),
     )
     for row in hours:
-        values[row.start.date(), row.start.hour] += row.count if label in SINGLES else row.seconds / 60
-        recorded[row.start.date(), row.start.hour] += row.recorded_seconds
+        place = (row.start - timedelta(hours=columns.start)).date(), row.start.hour
+        values[place] += row.count if label in SINGLES else row.seconds / 60
+        recorded[place] += row.recorded_seconds
     most = max(values.values()) or 1
 
     def cell(hour: tuple[date, int]) -> str:
@@ -99,9 +104,10 @@ def _chart(label: str, hours: Iterable[Row]) -> str:
         kind = f"shade{ceil(SHADES * values[hour] / most)}" + " part" * (recorded[hour] < WHOLE_HOUR)
         return f'<td class="{kind}">{"&lt;1" if 0 < values[hour] < 1 else round(values[hour])}</td>'
 
-    head = "".join(f"<th>{hour:02}</th>" for hour in range(24))
+    shown = [hour % 24 for hour in columns]
+    head = "".join(f"<th>{hour:02}</th>" for hour in shown)
     body = "\n".join(
-        f'<tr><th scope="row">{day:%a %Y-%m-%d}</th>{"".join(cell((day, hour)) for hour in range(24))}</tr>'
+        f'<tr><th scope="row">{day:%a %Y-%m-%d}</th>{"".join(cell((day, hour)) for hour in shown)}</tr>'
         for day in sorted({day for day, _ in recorded})
     )
     title = f"{label}: {SINGLES.get(label, 'minutes')} in each hour" if label else "Hours recorded"

@@ -24,6 +24,12 @@ class Periods:
         if not all(0 <= hour <= 24 for hour in self.night):
             raise EarmarkError("a night begins and ends at hours from 0 to 24")
 
+    @property
+    def hours(self) -> range:
+        """The hours of a day or night, counted from the midnight before it. They may go past 24."""
+        first, last = self.night if self.by == "night" else (0, 24)
+        return range(first, last + 24 * (last <= first))
+
     def split(self, start: float, end: float) -> Iterator[tuple[float, float]]:
         """Yield the start of each period that a span touches, with the seconds of the span that lie in it."""
         while start < end:
@@ -50,8 +56,7 @@ class Periods:
         if self.by == "hour":
             begins = clock.replace(minute=0, second=0).timestamp()
             return begins, begins + 3600
-        first, last = self.night if self.by == "night" else (0, 24)
-        last += 24 * (last <= first)
+        first, last = self.hours.start, self.hours.stop
         # Adding to a time with no zone follows the wall clock, so a day may have 23 or 25 hours.
         midnight = datetime(clock.year, clock.month, clock.day)
         spans = (
