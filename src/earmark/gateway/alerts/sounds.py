@@ -11,12 +11,12 @@ from earmark.gateway.alerts.ledger import Ledger
 from earmark.gateway.alerts.rules import LOUD_SOUND
 from earmark.gateway.database.events import as_event
 from earmark.gateway.database.schema import events, packets
+from earmark.gateway.database.scores import LONGEST_WINDOW_MS
 from earmark.gateway.ingest.batch import Boot, Values
 from earmark.inference.events import Event, Seconds
 from earmark.sensor.packet import Packet
 
 MUSIC = "music"
-LONGEST_WINDOW_MS = 2**16
 
 _RECENT = sa.select(events).where(
     events.c.boot_id == sa.bindparam("boot"),

@@ -12,6 +12,7 @@ from earmark.gateway.database.outputs import OutputKind, Target, list_outputs, r
 from earmark.gateway.integrations.dispatcher import Dispatcher, Sender
 from earmark.gateway.service import Gateway
 from earmark.gateway.settings import Settings
+from earmark.gateway.threads import on_thread
 from earmark.transport import urls
 from earmark.transport.mqtt import Broker
 
@@ -43,24 +44,18 @@ def running(gateway: Gateway) -> Iterator[None]:
     """Run every output, and follow the changes that the user makes to them."""
     outputs = _Outputs(gateway)
     outputs.update()
-    follower = threading.Thread(target=outputs.follow, name="outputs", daemon=True)
-    follower.start()
-    try:
+    with on_thread("outputs", outputs.follow):
         yield
-    finally:
-        outputs.closing.set()
-        follower.join()
 
 
 class _Outputs:
     def __init__(self, gateway: Gateway) -> None:
-        self.closing = threading.Event()
         self._gateway, self._configured = gateway, configured_targets(gateway.settings)
         self._registered = False
         self._running: dict[int, ExitStack] = {}
 
-    def follow(self) -> None:
-        while not self.closing.wait(POLL_SECONDS):
+    def follow(self, stopping: threading.Event) -> None:
+        while not stopping.wait(POLL_SECONDS):
             self.update()
         for output in self._running.values():
             output.close()

@@ -3,15 +3,15 @@
 import logging
 import secrets
 import threading
-from collections.abc import Iterator
 from concurrent.futures import wait
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from typing import TYPE_CHECKING
 
 from earmark.common.errors import EarmarkError
 from earmark.gateway.database import sources
 from earmark.gateway.database.sources import Assignment
 from earmark.gateway.service import Gateway
+from earmark.gateway.threads import on_thread
 
 if TYPE_CHECKING:
     from earmark.gateway.transports.source_sensor import SourceSensor
@@ -22,16 +22,8 @@ STOP_SECONDS = 3  # On shutdown, the sources have this long to store their last 
 log = logging.getLogger(__name__)
 
 
-@contextmanager
-def running(gateway: Gateway) -> Iterator[None]:
-    supervisor, stopping = Supervisor(gateway), threading.Event()
-    thread = threading.Thread(target=supervisor.run, args=[stopping], name="sources", daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        stopping.set()
-        thread.join()
+def running(gateway: Gateway) -> AbstractContextManager[None]:
+    return on_thread("sources", Supervisor(gateway).run)
 
 
 class Supervisor:
