@@ -7,6 +7,7 @@ import pytest
 import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
+from fixtures.bench import Bench, detected, encrypted, home_packets, stored
 from fixtures.programs import free_port
 
 from earmark import EarmarkError
@@ -69,3 +70,11 @@ def test_a_fault_does_not_show_the_password(tmp_path):
     with pytest.raises(EarmarkError, match="refused") as fault:
         Store(tmp_path, f"postgresql://me:hush@127.0.0.1:{free_port()}/db?password=hush")
     assert "hush" not in str(fault.value)
+
+
+def test_it_works_behind_pgbouncer(postgresql, tmp_path):
+    with postgresql.pgbouncer() as url, Store(tmp_path, url) as store:
+        bench = Bench(store)
+        key = bench.enrol()
+        bench.send(encrypted(key, home_packets()), batch=8)
+        assert stored(store, key) == detected(home_packets())
