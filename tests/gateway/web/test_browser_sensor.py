@@ -182,6 +182,19 @@ def test_the_spool_survives_an_outage_and_a_reload_and_no_nonce_repeats(page, si
     assert all(each.received_ms > now_ms() + 3_000_000 for each in sent), "it goes by the gateway's clock"
 
 
+def test_a_request_starts_with_the_newest_packets_of_a_backlog(page, site):
+    page.goto(f"{site.server.url}/sensor/")
+    requests = page.evaluate("""async () => {
+      const storage = await (await import("./storage.js")).openStorage(), requests = [];
+      await Promise.all(Array.from({ length: 90 }, () => storage.add({})));
+      for (let batch; (batch = await storage.nextRequest(40)).length; await storage.remove(batch)) {
+        requests.push(batch.map(({ id }) => id));
+      }
+      return requests;
+    }""")
+    assert requests == [[*range(59, 91), *range(1, 9)], [*range(27, 59), *range(9, 17)], [*range(17, 27)]]
+
+
 def test_a_second_tab_takes_over_and_revoking_turns_the_microphone_off(page, site):
     sensor, code = pairing_code(site, "tabs")
     page.context.add_init_script(KEEP_TRACK)

@@ -3,6 +3,7 @@
 const VERSION = 1;
 const MAX_PACKETS = 100_000; // This is 69 hours of unbroken sound. Beyond it, the oldest are dropped.
 
+const LIVE = 32; // A request starts with this many of the newest packets, so that a backlog delays no alert.
 // Gateways below different prefixes of one proxy share an origin, so the name includes the path.
 export const NAME = `earmark ${location.pathname}`;
 
@@ -30,7 +31,15 @@ export async function openStorage() {
   return {
     identity: await answer(read("settings").get("identity")),
     waiting: await answer(read("spool").count()),
-    oldest: (count) => answer(read("spool").getAll(null, count)),
+    // Returns at most `count` packets to send next.
+    async nextRequest(count) {
+      const spool = read("spool"), oldest = await answer(spool.getAll(null, count));
+      if (oldest.length < count) return oldest;
+      const walk = spool.openKeyCursor(null, "prev");
+      (await answer(walk)).advance(LIVE - 1);
+      const newest = await answer(spool.getAll(IDBKeyRange.lowerBound((await answer(walk)).key)));
+      return [...newest, ...oldest.slice(0, -LIVE)];
+    },
 
     // Packets that were made with an earlier key are dropped, since the new one cannot check their receipts.
     async setIdentity(identity) {

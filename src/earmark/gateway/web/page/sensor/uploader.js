@@ -35,11 +35,11 @@ export class Uploader {
     try {
       // An empty body fetches the time. With a slow clock, every event would seem too old to raise an alert.
       if (this.#behindMs === null) await this.#post([]);
-      for (let batch; !this.refusal && (batch = await this.#storage.oldest(MAX_ENVELOPES)).length;) {
+      for (let batch; !this.refusal && (batch = await this.#storage.nextRequest(MAX_ENVELOPES)).length;) {
         const receipts = await this.#post(batch);
         const done = batch.filter(({ packet }, at) => this.#core.acknowledges(packet, fromHex(receipts[at].acknowledgement)));
-        this.paused = receipts.at(-1).reason === "paused";
-        this.refusal = REFUSALS[receipts.at(-1).reason] ?? "";
+        const newest = Math.max(...batch.map(({ id }) => id)), { reason } = receipts[batch.findIndex(({ id }) => id === newest)];
+        [this.paused, this.refusal] = [reason === "paused", REFUSALS[reason] ?? ""];
         if (!done.length) throw new Error("The gateway acknowledged nothing.");
         await this.#storage.remove(done);
       }
