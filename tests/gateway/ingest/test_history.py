@@ -60,6 +60,14 @@ def test_nothing_heard_during_a_pause_is_kept_however_late_it_arrives(each_bench
     assert stored(each_bench.store, key) == detected(outside) != detected(home_packets())
 
 
+def test_a_resume_that_overtakes_a_waiting_batch_lets_nothing_of_the_pause_in(bench, at):
+    key, (packet, *_) = bench.enrol(), home_packets()
+    for uptime_ms, state in (0, SensorState.PAUSED), (packet.end_ms + 50, SensorState.ACTIVE):
+        at(uptime_ms)
+        set_state(bench.store, key.sensor, state)
+    assert [receipt.reason for receipt in bench.send(encrypted(key, [packet]))] == [Reason.PAUSED]
+
+
 @pytest.mark.parametrize("change", [{"enabled": False}, {"threshold": 1.0}])
 def test_late_and_steady_packets_leave_stored_events_alone_after_a_change_of_rules(bench, change):
     key, labels = bench.enrol(), load_model().labels

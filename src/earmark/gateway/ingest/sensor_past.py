@@ -7,6 +7,9 @@ import sqlalchemy as sa
 
 from earmark.gateway.database.schema import SensorState, sensor_changes
 
+# A batch is dated before it waits for its turn to write, and another gateway's clock differs a little. So a
+# change that is dated this soon after the batch has already been made.
+LEEWAY_MS = 10_000
 _CHANGES = (
     sa.select(sensor_changes)
     .where(sensor_changes.c.sensor_id.in_(sa.bindparam("ids")))
@@ -21,8 +24,8 @@ class SensorPast:
         self._sensors = sensors
         self._changes: dict[int, list[sa.Row[Any]]] = {}
         for change in db.execute(_CHANGES, {"ids": list(sensors)}) if sensors else ():
-            # A change that is dated in the future was made by a wrong clock, and must not mute the sensor.
-            if change.until_ms <= now_ms:
+            # A change that is dated further ahead was made by a wrong clock, and must not mute the sensor.
+            if change.until_ms <= now_ms + LEEWAY_MS:
                 self._changes.setdefault(change.sensor_id, []).append(change)
 
     def room(self, sensor_id: int, at_ms: int) -> str:
