@@ -13,7 +13,7 @@ from earmark.gateway.alerts.rules import AlertRule
 from earmark.gateway.database import schema
 from earmark.gateway.database.alert_schema import alerts
 from earmark.gateway.database.alerts import add_rule, stored_rules
-from earmark.gateway.database.events import label_event
+from earmark.gateway.database.events import Span, label_event
 from earmark.gateway.database.examples import traces_of
 from earmark.gateway.database.rules import read_choices, set_rule
 from earmark.gateway.database.scores import count_events
@@ -80,6 +80,15 @@ def test_a_trained_name_is_a_verdict_and_says_so_unless_it_is_to_be_replaced(lea
     assert {row.truth for row in rows(learner.store, schema.events)} == {"siren"}
     name_sounds(learner.home, "Siren", picked=picked, replace_trained=True)
     assert list(learner.home.classes()) == ["siren"]
+
+
+def test_a_recurring_sound_with_a_trained_name_keeps_its_room(learner):
+    (event,) = learner.play(packets_of(HIGH, 0))
+    with learner.store.write() as db:
+        db.execute(schema.clusters.insert(), {"count": 1, "examples": [Span.of(event)._asdict()]})
+    name_sounds(learner.home, "siren", cluster=1)
+    marked = rows(learner.store, schema.candidates, schema.candidates.c.truth == "siren")
+    assert [row.room for row in marked] == ["Hall"]
 
 
 def test_rules_and_history_follow_a_new_name_and_its_rollback(each_bench):

@@ -9,6 +9,7 @@ from fixtures.lessons import packets_of
 from earmark import Sensor, audio
 from earmark.cli import main
 from earmark.gateway.database import schema
+from earmark.gateway.database.events import label_event
 from earmark.gateway.database.models import list_versions
 from earmark.gateway.database.retention import DAY_MS, sweep
 from earmark.gateway.database.speech_originals import erase_originals
@@ -68,6 +69,9 @@ def test_speech_keeps_a_summary_only_with_its_packets_or_a_verdict(learner, shar
         if row.summary
     }
     assert said.id in kept and other.id not in kept
+    label_event(learner.store, said.id, None)
+    assert not rows(learner.store, schema.events, schema.events.c.id == said.id)[0].summary
+    assert not rows(learner.store, schema.summaries, schema.summaries.c.name == f"events/{said.id}")
 
 
 def test_undoing_a_verdict_brings_the_sound_back_and_nothing_new_makes_no_version(learner, tmp_path, capsys):

@@ -7,8 +7,9 @@ import sqlalchemy as sa
 
 from earmark.common.errors import EarmarkError
 from earmark.gateway.database.connection import Store
-from earmark.gateway.database.schema import candidates, events, packets, sensors
+from earmark.gateway.database.schema import candidates, events, packets, sensors, summaries
 from earmark.inference.events import Event
+from earmark.inference.speech_blurring import LABEL as SPEECH
 
 PAGE = 2000
 # Packets from this long before an event belong to it. That covers the start of its first window and the
@@ -31,6 +32,11 @@ class Span(NamedTuple):
     @classmethod
     def of(cls, row: sa.Row[Any]) -> Self:
         return cls(*(getattr(row, name) for name in cls._fields))
+
+
+def sound_name(kind: str, id: int) -> str:
+    """The sound's path in the API, by which versions, examples and cached summaries refer to it."""
+    return f"{kind}/{id}"
 
 
 def read_events(store: Store, *conditions: sa.ColumnElement[bool]) -> Iterator[sa.Row[Any]]:
@@ -86,18 +92,24 @@ def label_event(store: Store, id: int, truth: str | None, table: sa.Table = even
         sound = db.execute(table.update().filter_by(id=id).values(truth=truth).returning(table)).first()
         if not sound:
             raise EarmarkError(f"sound {id}: there is none")
-        if table is events and not sound.summary:  # Speech has one only in its candidate, which will go.
+        if table is events and truth is None:
+            # Only a verdict lets a summary of speech outlast its packets.
+            db.execute(events.update().filter_by(id=id, label=SPEECH).values(summary=None))
+        elif table is events and not sound.summary:  # Speech has one only in its candidate, which will go.
             c = candidates.c
             during = c.offset_uptime_ms > sound.onset_uptime_ms, c.onset_uptime_ms < sound.offset_uptime_ms
             around = sa.select(c.summary).filter_by(boot_id=sound.boot_id, label=sound.label).where(*during)
             db.execute(events.update().filter_by(id=id).values(summary=db.scalar(around)))
+        if truth is None:
+            kind = next(name for name, each in SOUNDS.items() if each is table)
+            db.execute(summaries.delete().filter_by(name=sound_name(kind, id)))
         db.execute(packets.update().where(packets_behind(sound)).values(kept=False))
-        for kind in SOUNDS.values():  # Other labelled sounds nearby may still need some of these packets.
-            nearby = sa.select(kind).where(
-                kind.c.boot_id == sound.boot_id,
-                kind.c.truth.is_not(None),
-                kind.c.offset_uptime_ms > sound.onset_uptime_ms - 2 * LEAD_MS,
-                kind.c.onset_uptime_ms < sound.offset_uptime_ms + 2 * LEAD_MS,
+        for other in SOUNDS.values():  # Other labelled sounds nearby may still need some of these packets.
+            nearby = sa.select(other).where(
+                other.c.boot_id == sound.boot_id,
+                other.c.truth.is_not(None),
+                other.c.offset_uptime_ms > sound.onset_uptime_ms - 2 * LEAD_MS,
+                other.c.onset_uptime_ms < sound.offset_uptime_ms + 2 * LEAD_MS,
             )
             for each in db.execute(nearby).all():
                 db.execute(packets.update().where(packets_behind(each)).values(kept=True))

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from earmark.gateway.database.connection import Store
-from earmark.gateway.database.events import SOUNDS, named
+from earmark.gateway.database.events import SOUNDS, named, sound_name
 from earmark.gateway.database.schema import models
 
 MAX_VERDICTS = 5000  # The latest are learned.
@@ -28,11 +28,6 @@ class Learned(NamedTuple):
 
     truth: str
     fault: str | None  # This says why it does not hold.
-
-
-def sound_name(kind: str, id: int) -> str:
-    """The sound's path in the API, by which versions and examples refer to it."""
-    return f"{kind}/{id}"
 
 
 def read_verdicts(store: Store, most: int = MAX_VERDICTS) -> list[Judged]:

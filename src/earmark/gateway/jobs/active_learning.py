@@ -9,10 +9,9 @@ from earmark.adaptation.active_learning import most_useful
 from earmark.adaptation.clustering import discover
 from earmark.adaptation.inputs import Excerpt
 from earmark.common.errors import EarmarkError
-from earmark.gateway.database.events import SOUNDS, Span, named
+from earmark.gateway.database.events import SOUNDS, Span, named, sound_name
 from earmark.gateway.database.examples import read_examples
 from earmark.gateway.database.schema import boots, clusters
-from earmark.gateway.database.verdicts import sound_name
 from earmark.gateway.jobs.home import Home, Place
 from earmark.inference import speech_blurring
 

@@ -9,12 +9,11 @@ import sqlalchemy as sa
 from earmark.adaptation.from_files import read_excerpt, without_words
 from earmark.adaptation.summaries import summarise
 from earmark.common.errors import EarmarkError, printable
-from earmark.gateway.database.events import SOUNDS, Span, named
+from earmark.gateway.database.events import SOUNDS, Span, named, sound_name
 from earmark.gateway.database.examples import add_example, digest
 from earmark.gateway.database.models import stored_model
 from earmark.gateway.database.schema import sensors
 from earmark.gateway.database.traces import Trace, read_trace
-from earmark.gateway.database.verdicts import sound_name
 from earmark.gateway.jobs.home import Home, Place
 
 

@@ -7,11 +7,13 @@ import sqlalchemy as sa
 from earmark.adaptation.report import count
 from earmark.gateway.database.events import SOUNDS, Span, label_event
 from earmark.gateway.database.rules import CANDIDATE_FLOOR
-from earmark.gateway.database.schema import candidates, clusters
+from earmark.gateway.database.schema import candidates, clusters, sensors
+from earmark.gateway.ingest.sensor_past import SensorPast
 from earmark.gateway.jobs import learning, teaching
 from earmark.gateway.jobs.deployment import Result
 from earmark.gateway.jobs.home import Home
 from earmark.gateway.jobs.keeping import keep_sounds, keep_spans
+from earmark.transport.wire_format import now_ms
 
 Picked = Sequence[tuple[str, int]]  # the kind and id of events and near misses
 
@@ -57,4 +59,6 @@ def _add_miss(db: sa.Connection, span: Span, label: str) -> int:
     """A cluster's sounds have no rows to hold a verdict, so each becomes a near miss with a score of 0."""
     offset_ms = span.onset_ms + span.offset_uptime_ms - span.onset_uptime_ms
     row = {**span._asdict(), "offset_ms": offset_ms, "label": label, "score": 0, "threshold": CANDIDATE_FLOOR}
+    sensor = db.execute(sa.select(sensors.c.room).filter_by(id=span.sensor_id)).one()
+    row["room"] = SensorPast(db, {span.sensor_id: sensor}, now_ms()).room(span.sensor_id, span.onset_ms)
     return int(db.scalars(candidates.insert().values(**row, missed=True).returning(candidates.c.id)).one())
