@@ -4,14 +4,17 @@ import logging
 
 import pytest
 from fixtures.alerts import api_of, raise_alert
+from fixtures.bench import rows
 from fixtures.house import detected
 from fixtures.programs import eventually, free_port
 
 from earmark.common.errors import EarmarkError
-from earmark.gateway.database.alert_schema import SAFETY_ALARMS
+from earmark.gateway.database import outputs
+from earmark.gateway.database.alert_schema import SAFETY_ALARMS, deliveries
 from earmark.gateway.database.rules import set_rule
-from earmark.gateway.integrations import dispatcher
+from earmark.gateway.integrations import dispatcher, target_of
 from earmark.gateway.settings import read_settings
+from earmark.transport.outage import Unreachable
 
 
 def states(api):
@@ -64,6 +67,38 @@ def test_an_alert_that_never_gets_through_says_so(hook, house, monkeypatch):
     raise_alert(house.store, "doorbell")
     eventually(lambda: states(api_of(house)) == [["failed"]])
     assert api_of(house).get("alerts").json()[0]["deliveries"][0]["fault"] == "answers with status 404"
+
+
+@pytest.fixture
+def output(bench):
+    """An output with one alert in its queue, and with no dispatcher yet."""
+    outputs.add_output(bench.store, target_of(outputs.OutputKind.WEBHOOK, "http://127.0.0.1/"))
+    raise_alert(bench.store, "doorbell")
+    return outputs.list_outputs(bench.store)[0]
+
+
+def test_an_alert_that_expired_while_the_gateway_was_stopped_blames_no_output(bench, output):
+    with bench.store.write() as db:
+        db.execute(deliveries.update().values(queued_ms=0))
+    with dispatcher.Dispatcher(bench.store, output, dispatcher.Sender(), 60):
+        eventually(lambda: rows(bench.store, deliveries)[0].state == "failed")
+    assert outputs.list_outputs(bench.store)[0].fault is None
+
+
+def test_an_output_that_is_removed_during_a_try_leaves_nothing_pending(bench, output):
+    class Hanging(dispatcher.Sender):
+        def send(self, notification):
+            outputs.remove_output(bench.store, output.id)
+            raise Unreachable("gives no answer")
+
+    with dispatcher.Dispatcher(bench.store, output, Hanging(), 60):
+        eventually(lambda: not outputs.list_outputs(bench.store))
+    assert [row.state for row in rows(bench.store, deliveries)] == ["failed"]
+
+
+def test_an_apprise_url_has_one_recipient_so_that_no_retry_doubles_an_alert():
+    with pytest.raises(EarmarkError, match="2 recipients"):
+        target_of(outputs.OutputKind.APPRISE, "ntfy://127.0.0.1/mine/yours?mode=private")
 
 
 def test_apprise_is_added_tested_and_removed_without_showing_its_url(hook, house, caplog):

@@ -23,6 +23,9 @@ def service_of(url: str) -> NotifyBase:
     asset = AppriseAsset(app_id="earmark", app_desc="earmark", image_url_mask="", image_url_logo="")
     if (service := Apprise.instantiate(url, asset=asset)) is None:
         raise EarmarkError("this is not a URL that Apprise can use; one for ntfy is ntfys://ntfy.sh/TOPIC")
+    # A retry goes to the whole URL, so one wrong recipient would make the others get dozens of copies.
+    if len(service) > 1:
+        raise EarmarkError(f"this URL has {len(service)} recipients; add an output for each of them")
     return service
 
 

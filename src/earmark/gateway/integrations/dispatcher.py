@@ -120,22 +120,30 @@ class Dispatcher:
                 if self._attempts[row.delivery].due <= now and db.scalar(
                     claim.with_for_update(skip_locked=True)
                 ):
-                    self._record(db, row, *self._attempt(row, self._attempts[row.delivery]))
+                    self._attempt(db, row, self._attempts[row.delivery])
                     return True
         return False
 
-    def _attempt(self, row: sa.Row[Any], attempts: _Attempts) -> tuple[DeliveryState, str | None]:
-        if not attempts.sent:
-            if (waited := time.monotonic() - attempts.queued) > self._patience:
-                return DeliveryState.FAILED, row.fault or "the gateway was stopped before it could be sent"
-            if fault := self._send(Notification.of(row, waited)):
-                self._outage.failed(fault)
-                attempts.due = time.monotonic() + attempts.pause
-                attempts.pause = min(2 * attempts.pause, self._sender.longest_pause)
-                return DeliveryState.FAILED if row.label == TEST else DeliveryState.PENDING, fault
-        attempts.sent = True
-        self._outage.over()
-        return DeliveryState.DELIVERED, None
+    def _attempt(self, db: sa.Connection, row: sa.Row[Any], attempts: _Attempts) -> None:
+        delivery = deliveries.update().filter_by(id=row.delivery)
+        waited = time.monotonic() - attempts.queued
+        if waited > self._patience and not attempts.sent:
+            cause = row.fault or "the gateway was stopped before it could be sent"
+            self._record(db, delivery.values(state=DeliveryState.FAILED, fault=cause))
+        elif fault := not attempts.sent and self._send(Notification.of(row, waited)):
+            self._outage.failed(fault)
+            attempts.due = time.monotonic() + attempts.pause
+            attempts.pause = min(2 * attempts.pause, self._sender.longest_pause)
+            if fault != row.fault:
+                # The delivery may have been replaced meanwhile, or its output removed.
+                failed = delivery.where(PENDING).values(fault=fault)
+                failed = failed.values(state=DeliveryState.FAILED) if row.label == TEST else failed
+                self._record(db, failed, self._output.values(fault=fault))
+        else:
+            attempts.sent = True
+            self._outage.over()
+            delivered = delivery.values(state=DeliveryState.DELIVERED, fault=None)
+            self._record(db, delivered, self._output.values(fault=None, delivered_ms=now_ms()))
 
     def _send(self, notification: Notification) -> str | None:
         """Returns the fault, if there is one."""
@@ -147,9 +155,8 @@ class Dispatcher:
             return f"sending failed ({type(error).__name__})"
         return None
 
-    def _record(self, db: sa.Connection, row: sa.Row[Any], state: DeliveryState, fault: str | None) -> None:
-        if (state, fault) != (DeliveryState.PENDING, row.fault):
-            with self._store.turn:
-                db.execute(deliveries.update().filter_by(id=row.delivery).values(state=state, fault=fault))
-                db.execute(self._output.values(fault=fault, **({} if fault else {"delivered_ms": now_ms()})))
-                db.commit()
+    def _record(self, db: sa.Connection, *changes: sa.Update) -> None:
+        with self._store.turn:
+            for change in changes:
+                db.execute(change)
+            db.commit()
