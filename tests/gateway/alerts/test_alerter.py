@@ -127,6 +127,16 @@ def test_a_failed_delivery_starts_no_cooldown_and_leaves_one_alert_to_retry(home
     assert [row.state for row in sent] == ["replaced", "replaced", "pending"]
 
 
+def test_an_alert_from_before_the_first_output_starts_no_cooldown_for_it(home):
+    outputs.remove_output(home.store, 1)
+    home.rule(cooldown_seconds=3600)
+    home.hear(2)
+    assert len(home.raised()) == 1
+    outputs.add_output(home.store, target_of(outputs.OutputKind.WEBHOOK, "http://127.0.0.1/"))
+    home.hear(1)
+    assert len(home.raised()) == 2
+
+
 def test_muting_and_acknowledging_stop_alerts(home):
     home.rule(gap_seconds=120, repeat_seconds=10)
     set_muted(home.store, 1, True)
@@ -160,6 +170,14 @@ def test_a_silent_sensor_alerts_once_and_neither_a_pause_nor_a_change_of_date_do
     set_state(home.store, 1, SensorState.PAUSED)
     home.wait(700)
     assert [row.unresolved for row in home.raised("sensor_silent")] == [False]
+
+
+def test_a_gateway_that_could_not_listen_blames_no_sensor(home):
+    home.hear(1)
+    home.wait(30)
+    home.seconds += 3600
+    home.wait(60)
+    assert not home.raised("sensor_silent")
 
 
 @pytest.mark.parametrize(("steps", "count"), [(0, 0), (120, 0), (90, 1)])

@@ -6,7 +6,10 @@ from fixtures.browser import button, visit
 from playwright.sync_api import expect
 
 from earmark.gateway import integrations
-from earmark.gateway.database.sensors import set_room
+from earmark.gateway.database import outputs
+from earmark.gateway.database.alert_schema import alerts, deliveries
+from earmark.gateway.database.schema import SensorState
+from earmark.gateway.database.sensors import set_room, set_state
 from earmark.transport.wire_format import now_ms
 
 
@@ -59,6 +62,29 @@ def test_a_preset_is_previewed_changed_and_saved_on_a_small_phone(page, site):
     button(editor, "Save").click()
     expect(editor).to_be_hidden()
     assert [rule["enabled"] for rule in site.get("alert-rules")] == [True, True, False]
+
+
+def test_an_alert_that_reached_nobody_and_a_rule_that_applies_nowhere_say_so(page, site):
+    site.invent(*({"label": label, "alerted_ms": now_ms()} for label in ("dog", "knock")))
+    outputs.add_output(site.store, integrations.target_of(outputs.OutputKind.WEBHOOK, "http://127.0.0.1/"))
+    for label in "dog", "knock":
+        raise_alert(site.store, label)
+    with site.store.write() as db:
+        db.execute(alerts.update().values(event_id=alerts.c.id))
+        db.execute(deliveries.update().filter_by(alert_id=1).values(state="delivered"))
+    visit(page, site, "history")
+    expect(page.locator(".sounds .tag")).to_have_text(["Alert not delivered", "Alert"])
+
+    for place in {"room": "Hall"}, {"sensor_id": 2}:
+        site.api.post("/api/alert-rules", json=(rule := {"name": "rule", "label": "dog"} | place))
+    set_room(site.store, 1, "Porch")
+    set_state(site.store, 2, SensorState.REVOKED)
+    page.get_by_role("link", name="Alerts").click()
+    for obstacle in "No sensor is in this room", "Its sensor was revoked":
+        expect(page.locator("#view")).to_contain_text(obstacle)
+    assert site.api.post("/api/alert-rules", json=rule).status_code == 400
+    refusal = site.api.post("/api/alert-rules", json=rule | {"times": 2}).json()
+    assert refusal == {"detail": "say within how long the sound must repeat"}
 
 
 def test_classes_saves_what_it_shows_and_undo_drops_only_the_draft(page, site):

@@ -16,6 +16,9 @@ from earmark.gateway.database.schema import SensorState, sensors
 from earmark.inference.events import Event, Seconds
 
 RECOVERY_MV = 100  # A low battery must rise by this much to count as replaced, because readings waver.
+# A longer time between two checks means that the gateway was frozen or had no database, and so could not have
+# heard any sensor. Only this much of it counts.
+LONGEST_STEP: Seconds = 30.0
 
 _WATCHED = sa.select(*sensors.c["id", "room", "contact_ms", "battery_mv"]).where(
     sensors.c.state == SensorState.ACTIVE, sensors.c.contact_ms.is_not(None)
@@ -32,25 +35,26 @@ class Watchdog:
 
     def __init__(self) -> None:
         self._contacts: dict[int, int] = {}
-        self._since: dict[tuple[int, int], Seconds] = {}  # The keys are the ids of a rule and a sensor.
+        self._lasted: dict[tuple[int, int], Seconds] = {}  # The keys are the ids of a rule and a sensor.
+        self._checked = monotonic()
 
     def check(self, db: sa.Connection, rules: Mapping[int, AlertRule], now_ms: int) -> None:
         hold(db, Lock.OUTBOX)  # Two gateways must not both raise an alert.
         watched, muted, now = db.execute(_WATCHED).all(), muted_sensors(db), monotonic()
         unresolved = {(row.rule_id, row.sensor_id): row.id for row in db.execute(_UNRESOLVED)}
-        since = {}
+        step, lasted = min(now - self._checked, LONGEST_STEP), {}
         for rule_id, rule in rules.items():
             for sensor in watched if rule.label in (SENSOR_SILENT, LOW_BATTERY) else ():
                 key = rule_id, sensor.id
-                known = key in unresolved or key in self._since
+                known = key in unresolved or key in self._lasted
                 if rule.covers(sensor.id, sensor.room) and self._is_faulty(rule, sensor, known):
-                    since[key] = self._since.get(key, now)
-                    lasted = now - since[key]
-                    if sensor.id not in muted and (key in unresolved or lasted >= rule.lasts_seconds):
-                        _judge(Ledger(db, rule_id, rule, sensor, now_ms), lasted)
-        if resolved := [alert_id for key, alert_id in unresolved.items() if key not in since]:
+                    lasted[key] = self._lasted[key] + step if key in self._lasted else 0.0
+                    if sensor.id not in muted and (key in unresolved or lasted[key] >= rule.lasts_seconds):
+                        _judge(Ledger(db, rule_id, rule, sensor, now_ms), lasted[key])
+        if resolved := [alert_id for key, alert_id in unresolved.items() if key not in lasted]:
             db.execute(alerts.update().where(alerts.c.id.in_(resolved)).values(unresolved=False))
-        self._since, self._contacts = since, {sensor.id: sensor.contact_ms for sensor in watched}
+        self._lasted, self._checked = lasted, now
+        self._contacts = {sensor.id: sensor.contact_ms for sensor in watched}
 
     def _is_faulty(self, rule: AlertRule, sensor: sa.Row[Any], was_faulty: bool) -> bool:
         if rule.label == LOW_BATTERY:

@@ -9,7 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from earmark.common.errors import EarmarkError
-from earmark.gateway.database.alert_schema import deliveries, outputs
+from earmark.gateway.database.alert_schema import alerts, deliveries, outputs
 from earmark.gateway.database.connection import Lock, Store, upsert
 
 MAX_OUTPUTS = 32
@@ -102,9 +102,21 @@ def replace_retried(db: sa.Connection, alert_id: int) -> None:
 
 
 def has_failed(db: sa.Connection, alert_id: int) -> bool:
-    """Whether an output has failed to take this alert, and none has taken it."""
+    """Whether no output has taken this alert, because they failed or because the first was added later."""
     rows = db.execute(sa.select(deliveries.c.state, deliveries.c.fault).filter_by(alert_id=alert_id)).all()
+    if not rows:
+        return db.scalar(sa.select(outputs.c.id).limit(1)) is not None
     return any(row.fault for row in rows) and all(row.state != DeliveryState.DELIVERED for row in rows)
+
+
+def undelivered_events(store: Store, ids: Sequence[int]) -> set[int]:
+    """Those of these events that raised alerts, of which no output has taken any."""
+    taken = sa.exists().where(
+        deliveries.c.alert_id == alerts.c.id, deliveries.c.state == DeliveryState.DELIVERED
+    )
+    with store.read() as db:
+        rows = db.execute(sa.select(alerts.c.event_id, taken).where(alerts.c.event_id.in_(ids))).all()
+    return {id for id, _ in rows} - {id for id, delivered in rows if delivered}
 
 
 def _remove(db: sa.Connection, condition: sa.ColumnElement[bool]) -> None:

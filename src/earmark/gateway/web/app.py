@@ -128,4 +128,6 @@ async def _explain(_: Request, error: EarmarkError) -> JSONResponse:
 
 async def _explain_invalid(_: Request, error: RequestValidationError) -> JSONResponse:
     first = error.errors()[0]
-    return JSONResponse({"detail": f"{first['loc'][-1]}: {first['msg']}"}, 422)
+    cause = first["msg"].removeprefix("Value error, ")
+    is_about_all = first["type"] == "value_error" and first["loc"] == ("body",)
+    return JSONResponse({"detail": cause if is_about_all else f"{first['loc'][-1]}: {cause}"}, 422)

@@ -14,6 +14,7 @@ from earmark.gateway.database import alerts as stored
 from earmark.gateway.database.alert_schema import SAFETY_ALARMS
 from earmark.gateway.database.connection import Store
 from earmark.gateway.database.rules import require_label
+from earmark.gateway.database.schema import SensorState
 from earmark.gateway.database.sensors import find_room, list_sensors
 from earmark.gateway.web.api.shapes import Serial, TheStore, to_time
 from earmark.transport.wire_format import now_ms
@@ -101,7 +102,8 @@ def _checked(store: Store, rule: AlertRule) -> dict[str, Any]:
     if rule.enabled:
         if rule.label not in CONDITIONS:
             require_label(store, rule.label)
-        if rule.sensor_id and rule.sensor_id not in {sensor.id for sensor in list_sensors(store)}:
-            raise EarmarkError(f"sensor {rule.sensor_id}: is not enrolled")
+        in_use = {sensor.id for sensor in list_sensors(store) if sensor.state != SensorState.REVOKED}
+        if rule.sensor_id and rule.sensor_id not in in_use:
+            raise EarmarkError(f"sensor {rule.sensor_id}: is not enrolled, or was revoked")
         rule = rule.model_copy(update={"room": find_room(store, rule.room) if rule.room else None})
     return rule.model_dump(mode="json")

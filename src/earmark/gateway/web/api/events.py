@@ -8,6 +8,7 @@ from pydantic import AwareDatetime, BaseModel, Field
 
 from earmark.gateway.database.connection import Store
 from earmark.gateway.database.events import label_event, named
+from earmark.gateway.database.outputs import undelivered_events
 from earmark.gateway.database.schema import boots, candidates, events
 from earmark.gateway.web.api.shapes import Filter, Id, Input, Sound, Text, TheStore, sound_fields, to_ms
 
@@ -25,6 +26,7 @@ class NearMiss(Sound):
 
 class Event(NearMiss):
     alerted: bool
+    undelivered: bool = Field(description="Whether it raised an alert that no output has taken")
 
 
 class Paging(Filter):
@@ -63,7 +65,7 @@ def list_events(store: TheStore, paging: Annotated[Paging, Query()]) -> EventPag
     Events that arrive between two requests never shift or repeat the later pages.
     """
     rows, cursor = _page(store, events, paging)
-    return EventPage(events=[_event(row) for row in rows], next=cursor)
+    return EventPage(events=_events(store, rows), next=cursor)
 
 
 @router.get("/near-misses")
@@ -75,7 +77,7 @@ def list_near_misses(store: TheStore, paging: Annotated[Paging, Query()]) -> Nea
 
 @router.get("/events/{id}")
 def get_event(store: TheStore, id: Id) -> Event:
-    return _event(find_sound(store, events, id))
+    return _events(store, [find_sound(store, events, id)])[0]
 
 
 @router.patch("/events/{id}")
@@ -143,5 +145,10 @@ def _earliest_onset(table: sa.Table, time_ms: int) -> sa.ScalarSelect[Any]:
     return sa.select(sa.func.min(onsets.c.ms)).scalar_subquery()
 
 
-def _event(row: sa.Row[Any]) -> Event:
-    return Event(**sound_fields(row._asdict()), alerted=row.alerted_ms is not None)
+def _events(store: Store, rows: list[sa.Row[Any]]) -> list[Event]:
+    alerted = {row.id for row in rows if row.alerted_ms is not None}
+    undelivered = undelivered_events(store, list(alerted))
+    return [
+        Event(**sound_fields(row._asdict()), alerted=row.id in alerted, undelivered=row.id in undelivered)
+        for row in rows
+    ]

@@ -2,12 +2,11 @@
 import { send } from "./api.js";
 import { checkbox, fill, h, latest, openDialog, select } from "./dom.js";
 import { markUnsaved } from "./guards.js";
-import { classOptions } from "./house.js";
+import { house } from "./house.js";
 import { placeSelect } from "./places.js";
 import { classText, moment, plural, ZONE } from "./words.js";
 
 export const CONDITIONS = { loud_sound: "Any loud sound", sensor_silent: "A silent sensor", low_battery: "A low battery" };
-const SAFETY_ALARMS = ["smoke_alarm", "co_alarm"];
 const UNITS = [[3600, "h"], [60, "min"], [1, "s"]];
 const SETTLE_MS = 300, LISTED = 5;
 
@@ -47,7 +46,8 @@ export function openRuleEditor({ id, ...saved }, onChanged) {
     set("label")(label);
   }
 
-  const labels = new Map([...classOptions().filter(([label]) => !SAFETY_ALARMS.includes(label)), ...Object.entries(CONDITIONS)]);
+  const classes = house.classes.filter(({ safety }) => !safety).map(({ label }) => [label, classText(label)]);
+  const labels = new Map([...classes, ...Object.entries(CONDITIONS)]);
   if (!labels.has(rule.label)) labels.set(rule.label, classText(rule.label));
   const hours = ["start", "end"].map((end, at) => h("input", {
     type: "time", required: true, ariaLabel: `Quiet hours ${end}`, value: saved.quiet_hours?.[end].slice(0, 5) ?? ["22:00", "07:00"][at],

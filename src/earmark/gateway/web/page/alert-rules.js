@@ -2,7 +2,7 @@
 import { CONDITIONS, openRuleEditor, period } from "./alert-rule-editor.js";
 import { get } from "./api.js";
 import { h, heading, update } from "./dom.js";
-import { house } from "./house.js";
+import { house, inUse, isInRoom } from "./house.js";
 import { placeText } from "./places.js";
 import { classText, plural } from "./words.js";
 
@@ -36,11 +36,17 @@ function classRow({ label, safety, enabled, alert, exceptions }) {
     h("a.button", { href: "#classes", ariaLabel: `Change ${classText(label)} among the class settings` }, "Change"));
 }
 
+// Says why a rule can raise no alert, if that is so.
+function obstacleTo({ label, room, sensor_id }, classes) {
+  if (sensor_id && !inUse().some(({ id }) => id === sensor_id)) return "Its sensor was revoked";
+  if (room && !inUse().some((sensor) => isInRoom(sensor, room))) return "No sensor is in this room";
+  if (label in CONDITIONS) return "";
+  const settings = classes.find((each) => each.label === label);
+  return !settings ? "No model in use has this class" : !settings.enabled && "This class is switched off in Classes";
+}
+
 function ruleRow(rule, classes, onChanged) {
-  const settings = classes.find(({ label }) => label === rule.label);
-  const obstacle = rule.label in CONDITIONS ? "" : !settings ? "No model in use has this class"
-    : !settings.enabled && "This class is switched off in Classes";
-  const edit = () => openRuleEditor(rule, onChanged);
+  const obstacle = obstacleTo(rule, classes), edit = () => openRuleEditor(rule, onChanged);
   return h("li", null,
     h("div.grow", null, h("h3", null, rule.name, !rule.enabled && h("span.tag", null, "Off")), h("p.note", null, summary(rule)),
       obstacle && h("span.state.bad", null, obstacle)),

@@ -7,6 +7,7 @@ import { classText } from "./words.js";
 export const house = { sensors: [], rooms: [], classes: [], labels: [], aheadMs: 0 };
 export const now = () => Date.now() + house.aheadMs;
 export const inUse = () => house.sensors.filter((sensor) => sensor.state !== "revoked");
+export const isInRoom = (sensor, room) => sensor.room.toLowerCase() === room.toLowerCase();
 export const sensorOptions = (sensors) => sensors.map(({ id, name }) => [id, name]);
 export const classOptions = () => house.labels.map((label) => [label, classText(label)]);
 export const roomFilter = () => filterSelect("Room", "room", [["", "All rooms"], ...house.rooms.map((room) => [room, room])]);

@@ -17,11 +17,13 @@ export function soundList(sounds, whenEmpty) {
 function soundRow(sound) {
   const score = sound.kind === "events" ? scoreText(sound.score) : scoreAndThreshold(sound).join(" of ");
   return h("li", null, h("button", { "data-key": `${sound.kind}-${sound.id}`, onclick: () => openEvidence(sound) },
-    h("span.what", null, classChip(sound.label), sound.alerted && h("span.tag.alert", null, "Alert"), verdictTag(sound)),
+    h("span.what", null, classChip(sound.label), alertTag(sound), verdictTag(sound)),
     h("span.note.where", null, `${place(sound)} · ${duration(sound)}`),
     h("time", { dateTime: sound.onset }, moment(sound.onset)),
     h("span.note.number.score", null, h("span.unseen", null, "score "), score, meter(sound))));
 }
+
+const alertTag = ({ alerted, undelivered }) => alerted && h("span.tag.alert", null, undelivered ? "Alert not delivered" : "Alert");
 
 function verdictTag({ label, truth }) {
   if (truth == null) return null;

@@ -1,7 +1,7 @@
 // The timeline has a block for each room, and in it a lane for each class that was detected there.
 import { fill, h } from "./dom.js";
 import { openEvidence } from "./evidence.js";
-import { classChip, inUse, now, sensorState, tint } from "./house.js";
+import { classChip, inUse, isInRoom, now, sensorState, tint } from "./house.js";
 import { classText, duration, inOrder, moment, plural, scoreText } from "./words.js";
 
 const MAX_ROOMS = 30;
@@ -31,7 +31,7 @@ export class Timeline {
     const start = now() - 1000 * span;
     const sounds = pages.flatMap((page) => page.sounds).filter((sound) => Date.parse(sound.offset) > start);
     const heard = Map.groupBy(sounds, (sound) => sound.room || sound.sensor);
-    const inRoom = inUse().filter((sensor) => !room || sensor.room.toLowerCase() === room.toLowerCase());
+    const inRoom = inUse().filter((sensor) => !room || isInRoom(sensor, room));
     const sensors = Map.groupBy(inRoom, (sensor) => sensor.room || sensor.name);
     const rooms = [...new Set([...heard.keys(), ...sensors.keys()])];
     const shown = rooms.slice(0, MAX_ROOMS).sort(inOrder);
