@@ -2,7 +2,7 @@
 # only from that folder. docs/container.md describes the options.
 name: earmark
 slug: earmark
-version: 0.1.0
+version: 0.2.0
 description: Hears sound events through cameras, phones and small sensors
 arch: [aarch64, amd64]
 services: ["mqtt:want"]

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from earmark.sensor.packet import Packet
     from earmark.sensor.stream import Sensor
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Detector",
     "EarmarkError",
