@@ -4,7 +4,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from functools import partial
 
-from earmark.cli.common import add_path, needing_torch
+from earmark.cli.common import add_flag, add_path, needing_torch
 from earmark.cli.learning_options import add_target, check_no_loss, on_gateway, save, starting_model
 from earmark.common.errors import EarmarkError, printable
 from earmark.common.progress import counted, show
@@ -29,6 +29,7 @@ def configure(parser: ArgumentParser) -> None:
         help=f"how many packets of the files to learn from at a time (default: {INCREMENT})",
     )
     add_target(parser)
+    add_flag(parser, "--force", "use the new model even if it fails the checks")
 
 
 def run(arguments: Namespace) -> None:

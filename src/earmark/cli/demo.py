@@ -69,7 +69,7 @@ def _show_rooms(gateway: "Gateway", arguments: Namespace, invitation: str, secon
     from earmark.gateway.demo import Room
 
     rooms, notices = [Room(gateway, name, arguments.model) for name in ROOMS], deque[OutboxMessage]()
-    print("Three simulated rooms send sealed packets to a gateway.")
+    print("Three simulated rooms send encrypted packets to a gateway.")
     print("Their sounds are synthesised in code, not recorded. For your own: earmark demo FILE\n")
     for name, script in ROOMS.items():
         print(f"  {name:<8} {'; '.join(description for _, description, _ in script)}")

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from earmark.cli.common import add_data, add_flag, add_path
+from earmark.cli.common import add_data, add_path
 from earmark.common.errors import EarmarkError, printable
 from earmark.common.files import is_occupied, require_apart, require_writable
 from earmark.model import DEFAULT
@@ -24,7 +24,6 @@ def add_target(parser: ArgumentParser) -> None:
     gateway = parser.add_argument_group("without --out, to change the model of a gateway, running or not")
     add_data(gateway)
     gateway.add_argument("--room", help="change only the model of this room")
-    add_flag(parser, "--force", "use the new model even if it fails the checks")
 
 
 def on_gateway(arguments: Namespace) -> bool:

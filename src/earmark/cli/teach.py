@@ -4,7 +4,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from earmark.cli.common import add_path
+from earmark.cli.common import add_flag, add_path
 from earmark.cli.learning_options import add_target, check_no_loss, on_gateway, save, starting_model
 from earmark.common.errors import EarmarkError, printable
 from earmark.common.progress import show
@@ -18,6 +18,7 @@ def configure(parser: ArgumentParser) -> None:
         parser, "--not", "AUDIO", similar, dest="counter_examples", nargs="+", action="extend", default=[]
     )
     add_target(parser)
+    add_flag(parser, "--force", "has no effect, because no check refuses a taught class")
 
 
 def run(arguments: Namespace) -> None:
