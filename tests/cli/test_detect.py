@@ -12,6 +12,7 @@ import soundfile
 from matplotlib.image import imread
 
 import earmark
+from earmark.cli import main
 from earmark.evaluation import plots
 from earmark.sensor.packet import Kind
 from earmark.sensor.recording import write_recording
@@ -37,6 +38,11 @@ def test_every_format_tells_the_same_event(cli, alarm_wav):
         == f"{event.onset:.3f}\t{event.offset:.3f}\talarm\n"
     )
     assert f"{event.onset:.2f} to" in cli("detect", alarm_wav).stdout
+
+
+def test_a_threshold_takes_any_spelling_of_its_class(alarm_wav, capsys):
+    assert main(["detect", str(alarm_wav), "--threshold", "Alarm=1", "--threshold", "smoke alarm=1"]) == 0
+    assert not {"alarm", "smoke_alarm"} & set(capsys.readouterr().out.split())
 
 
 def test_a_bad_file_gets_one_line_and_the_rest_are_done(cli, alarm_wav, tmp_path):

@@ -42,6 +42,7 @@ def test_filters_and_wall_times(events):
     label = expected[0][2]
     lines = events("--format", "audacity", "--sensor", "hall", "--label", label)
     assert [line.split("\t")[2] for line in lines] == [each[2] for each in expected if each[2] == label]
+    assert events("--label", label.replace("_", " ").title()) == events("--label", label)
 
 
 def test_a_mistyped_filter_is_no_empty_list(events):

@@ -75,6 +75,12 @@ def test_a_mistake_changes_nothing(sensors, tmp_path, words, cause):
         assert [sensor.name for sensor in list_sensors(store)] == ["hall"]
 
 
+def test_use_names_the_sensors_that_it_cannot_move(sensors):
+    sensors("add", "hall", "--out", "hall.key")
+    sensors("add", "shed", "--out", "shed.key", "--model", "home-8k")
+    assert sensors("use", "home-8k").endswith("so they keep their model: hall.\n")
+
+
 def test_a_mistyped_folder_is_not_made(sensors, tmp_path):
     assert "holds no gateway's data" in sensors("list")
     assert not (tmp_path / "data").exists()

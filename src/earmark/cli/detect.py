@@ -58,7 +58,7 @@ def run(arguments: Namespace) -> int:
     from earmark import Detector, api, load_model
     from earmark.common.files import replacing, require_apart
     from earmark.inference.reading import sound_files
-    from earmark.model.classes import narrowed
+    from earmark.model.classes import find_label, narrowed
     from earmark.sensor.from_files import is_recording
     from earmark.sensor.recording import Recording
 
@@ -73,7 +73,8 @@ def run(arguments: Namespace) -> int:
 
         plots.check_name(arguments.plot)
         require_apart(arguments.plot, [*paths, arguments.model])
-    model, thresholds = load_model(arguments.model), dict(arguments.threshold)
+    model = load_model(arguments.model)
+    thresholds = {find_label(model, name): score for name, score in arguments.threshold}
     if arguments.label:
         own, (model, thresholds) = model.labels, narrowed(model, arguments.label, thresholds)
         if unvalidated := [label for label in model.labels if label not in own]:

@@ -30,6 +30,8 @@ def _time_ms(text: str) -> int:
 
 
 def run(arguments: Namespace) -> int:
+    from earmark.common.text import normalise_label
+    from earmark.gateway.database.audioset_classes import Classes
     from earmark.gateway.database.connection import open_store
     from earmark.gateway.database.events import read_events
     from earmark.gateway.database.rules import require_label
@@ -44,8 +46,11 @@ def run(arguments: Namespace) -> int:
         if arguments.sensor:
             conditions.append(events.c.sensor_id == find_sensor(store, arguments.sensor, revoked_too=True))
         if arguments.label:
-            conditions.append(events.c.label == arguments.label)
-            if not next(read_events(store, conditions[-1]), None):  # A removed class's events stay.
+            wanted, labels = normalise_label(arguments.label), Classes.read(store).labels
+            spellings = [label for label in labels if normalise_label(label) == wanted]
+            conditions.append(events.c.label.in_([arguments.label, *spellings]))
+            # A removed class's events stay.
+            if not spellings and not next(read_events(store, conditions[-1]), None):
                 require_label(store, arguments.label)
         if arguments.since is not None:
             conditions.append(events.c.onset_ms >= arguments.since)

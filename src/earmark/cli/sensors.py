@@ -87,12 +87,19 @@ def run(arguments: Namespace) -> int:
 
 
 def _use(arguments: Namespace, store: "Store") -> None:
+    from earmark import load_model
     from earmark.cli.gateway_learning import report
+    from earmark.gateway.database.schema import SensorState
+    from earmark.gateway.database.sensors import list_sensors
     from earmark.gateway.jobs.moving import use_base
     from earmark.gateway.settings import read_settings
 
     keep_speech = read_settings(data_folder(arguments)).retention.keep_speech
     report(use_base(store, arguments.model, keep_speech=keep_speech))
+    half = load_model(arguments.model).sensor_half_id
+    in_use = [sensor for sensor in list_sensors(store) if sensor.state != SensorState.REVOKED]
+    if others := ", ".join(sensor.name for sensor in in_use if sensor.sensor_half != half):
+        print(printable(f"These sensors have another sensor half, so they keep their model: {others}."))
 
 
 def _extend(store: "Store", sensor_id: int) -> None:
