@@ -9,7 +9,8 @@ from numpy.random import Generator
 from earmark.datasets.synthetic import RATE, Wave, log_uniform, timbre, tone
 
 TIME = np.arange(10 * RATE) / RATE  # long enough to hold two rounds of the slowest rhythm
-PIEZO_HERTZ = (2750, 3700)
+PIEZO_HERTZ = (2800, 3550)  # of a smoke or CO alarm's horn
+BUZZER_HERTZ = (1900, 2500), (3850, 4300)  # of the common small buzzers, which lie on either side of it
 
 
 def _bursts(*, on: float, off: float, count: int, pause: float) -> Wave:
@@ -32,12 +33,12 @@ def _gated(rng: Generator, since: Wave, hertz: Wave | float, harmonics: Wave) ->
 def _life_safety(rng: Generator, since: Wave) -> Wave:
     """A piezo horn, a 520 Hz bedroom sounder, or the small loudspeaker of an alarm that also talks."""
     kind = rng.random()
-    if kind < 0.6:
+    if kind < 0.5:
         return _gated(rng, since, rng.uniform(*PIEZO_HERTZ), timbre(rng, 4))
     number = np.arange(1, 25)
-    if kind < 0.8:
+    if kind < 0.78:
         square = np.where(number % 2, 1, rng.uniform(0, 0.2)) / number ** rng.uniform(0.5, 1.5)
-        return _gated(rng, since, rng.uniform(480, 560), square)
+        return _gated(rng, since, rng.uniform(490, 550), square)
     hertz = rng.uniform(340, 470)
     resonance = 1 + (np.log2(number * hertz / rng.uniform(800, 3500)) / rng.uniform(0.5, 2)) ** 2
     return _gated(rng, since, hertz, rng.uniform(0.2, 1, len(number)) / resonance)
@@ -69,9 +70,12 @@ def fire_sounder(rng: Generator) -> Wave:
 
 
 def appliance(rng: Generator) -> Wave:
-    """A microwave, an oven or a washing machine beeps a few times, in no alarm's rhythm."""
-    hertz = rng.choice([rng.uniform(1900, 2500), rng.uniform(3800, 4300), log_uniform(rng, 900, 4400)])
+    """A microwave, an oven or a washing machine beeps a few times, and only its pitch may show that."""
+    hertz = rng.choice([*(rng.uniform(*band) for band in BUZZER_HERTZ), log_uniform(rng, 900, 4400)])
     on, off, count = log_uniform(rng, 0.06, 1), log_uniform(rng, 0.06, 0.8), int(rng.integers(1, 7))
+    if rng.random() < 0.4:  # Many beep evenly, as a smoke or CO alarm does.
+        on = off = rng.choice([0.1, 0.25, 0.5]) * rng.uniform(0.8, 1.2)
+        count = int(rng.integers(3, 6))
     if 0.95 * PIEZO_HERTZ[0] < hertz < 1.02 * PIEZO_HERTZ[1]:  # at an alarm's pitch, more would be an alarm
         on, count = min(on, 0.3), min(count, 2)
     since = _bursts(on=on, off=off, count=count, pause=rng.choice([10, rng.uniform(1.5, 4)]))
@@ -79,7 +83,7 @@ def appliance(rng: Generator) -> Wave:
 
 
 def alarm_clock(rng: Generator) -> Wave:
-    """A phone's chimes on one note, groups of quick beeps, or an even pulse lower than a smoke alarm's."""
+    """A phone's chimes on one note, groups of quick beeps, or an even pulse at no smoke alarm's pitch."""
     if rng.random() < 0.25:
         count, gap, hertz = rng.integers(2, 9), rng.uniform(0.06, 0.2), log_uniform(rng, 700, 2600)
         rounds = np.arange(0, 8, count * gap + rng.uniform(0.3, 1.5))
@@ -91,7 +95,8 @@ def alarm_clock(rng: Generator) -> Wave:
         return _gated(rng, since, rng.choice([2048, 4096, log_uniform(rng, 900, 4400)]), timbre(rng, 8))
     on, off = log_uniform(rng, 0.12, 0.6), log_uniform(rng, 0.1, 0.5)
     since = _bursts(on=on, off=off, count=1, pause=off)
-    return _gated(rng, since, log_uniform(rng, 600, 2400), timbre(rng, 12))
+    hertz = rng.choice([log_uniform(rng, 600, 2400), rng.uniform(*BUZZER_HERTZ[1])], p=[0.7, 0.3])
+    return _gated(rng, since, hertz, timbre(rng, 12))
 
 
 def _struck(rng: Generator, notes: list[tuple[float, float]], partials: Wave, decay: float) -> Wave:

@@ -19,8 +19,8 @@ STEADY_SECONDS = 4
 
 DISTRACTOR_SHARE = 0.28  # of the foreground
 # Background sounds also switch on and off, so that the model does not take every onset for an event.
-MACHINE_SHARE = 0.04
-UNLABELLED_SHARE = 0.2
+MACHINE_SHARE = 0.06
+UNLABELLED_SHARE = 0.2  # Unlabelled clips also take the distractors' share, if there are none.
 SYNTHETIC_CLIPS = 10  # A synthetic category counts for as much as this many recorded clips.
 MOST_CLIPS = 400  # More clips than this make a category no likelier.
 
@@ -101,7 +101,7 @@ def _odds(names: Sequence[str], sounds: SoundSettings) -> tuple[list[float], lis
     shares: list[tuple[Sequence[str], float]] = [
         (sounds.distractors, DISTRACTOR_SHARE),
         (sounds.backgrounds, MACHINE_SHARE),
-        (sounds.unlabelled, UNLABELLED_SHARE),
+        (sounds.unlabelled, UNLABELLED_SHARE + DISTRACTOR_SHARE * (not sounds.distractors)),
     ]
     for label, group in sounds.classes.items():
         share = (1 - DISTRACTOR_SHARE - MACHINE_SHARE) * emphasis[label] / sum(emphasis.values())
