@@ -81,12 +81,8 @@ class Networks:
         """Restores and equalises the spectrograms, and runs the backbone, which takes most of the time."""
         restored = self.quantiser.restore(coefficients)
         levels, peaks = self.model.learned.equalise(restored, coefficients.peak)
-        # Each packet runs alone. In a batch, the 8-bit backbone's output for a packet depends on the batch's
-        # size, so a gateway and `detect` would score the same packet differently.
-        tokens = [
-            self._backbone.run(None, {"levels": own[None], "selected": selected[None]})[0][0]
-            for own, selected in zip(levels, coefficients.selected.astype(np.float32), strict=True)
-        ]
+        selected = coefficients.selected.astype(np.float32)
+        tokens = self._backbone.run(None, {"levels": levels, "selected": selected})[0]
         return list(map(Features, tokens, peaks.tolist(), restored.round().astype(np.uint8)))
 
     def embed(self, histories: Sequence[Sequence[Features | None]]) -> Floats:

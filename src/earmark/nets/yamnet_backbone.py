@@ -80,6 +80,8 @@ class YamnetBackbone(nn.Module):
         overlap = np.maximum(0, 1 - abs(ours[1:-1, None] - theirs[1:-1]) / (theirs[1] - theirs[0]))
         self.bands = nn.Buffer(torch.tensor(overlap / overlap.sum(0).clip(0.5)).float(), persistent=False)
         self.pitch = nn.Buffer(torch.linspace(-1, 1, BANDS), persistent=False)
+        # ONNX Runtime's own mean rounds differently in a batch, and the 8-bit layers would magnify that.
+        self.averaging = nn.Buffer(torch.full((1, sensor.frames), 1 / sensor.frames), persistent=False)
         self.stem = nn.Sequential(
             nn.Conv2d(4, 32, (3, 5), (1, 2), (1, 2)),
             nn.ReLU(inplace=True),
@@ -98,7 +100,7 @@ class YamnetBackbone(nn.Module):
     def front(self, levels: Tensor, selected: Tensor) -> Tensor:
         """Returns the stem's estimate of the output of YAMNet's third layer, before its activation."""
         scaled = levels @ self.bands * (4 / DEPTH) - 2
-        change = 2 * (scaled - scaled.mean(1, keepdim=True))
+        change = 2 * (scaled - self.averaging @ scaled)
         detailed = selected[:, :, None].expand(-1, -1, self._block).flatten(1)[:, :, None]
         maps = torch.stack([scaled, change, self.pitch.expand_as(scaled), detailed.expand_as(scaled)], -1)
         estimate: Tensor = self.stem(maps.permute(0, 3, 1, 2))
@@ -113,6 +115,7 @@ class YamnetBackbone(nn.Module):
     def forward(self, levels: Tensor, selected: Tensor) -> Tensor:
         """Turns (packets, frames, bands) and (packets, blocks) into features (packets, TOKENS, width)."""
         early = self.early_maps(levels, selected)
-        coarse = self.coarse(self.late(early).mean(3, keepdim=True)).expand(-1, -1, -1, 2).flatten(2)
-        features: Tensor = coarse + FINE_GAIN * self.fine(early)[..., 0]
-        return features.mT
+        coarse = self.coarse(self.late(early).mean(3, keepdim=True)).permute(0, 2, 3, 1)
+        fine = self.fine(early).permute(0, 2, 3, 1).reshape(-1, coarse.shape[1], 2, coarse.shape[3])
+        features: Tensor = coarse + FINE_GAIN * fine  # (packets, TOKENS / 2, 2, width)
+        return features.flatten(1, 2)
