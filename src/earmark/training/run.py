@@ -33,7 +33,7 @@ from earmark.training.recipe import Recipe
 from earmark.training.system import System
 from earmark.training.validation.held_back import held_back
 
-FEWEST_STEPS, STEPS_PER_CLASS = 150, 50
+FEWEST_STEPS, STEPS_PER_CLASS = 100, 10
 
 
 def train(

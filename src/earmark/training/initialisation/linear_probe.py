@@ -14,7 +14,6 @@ from earmark.common.errors import EarmarkError
 from earmark.common.parsing import parse
 from earmark.datasets.clips import SoundSettings
 from earmark.datasets.labels import normalise_label
-from earmark.model.event_model import Model
 from earmark.training.data.data_loader import Draw
 from earmark.training.initialisation.pretrained import recipe_of
 from earmark.training.losses.replay import Replay
@@ -24,7 +23,7 @@ BATCH = 8
 STRIDE = 4  # Only every fourth step is used, as neighbouring steps are much alike.
 # A class resembles a replayed sound if this share of its steps lies nearest to that sound.
 ALIKE_SHARE = 0.45
-RIDGE = 1e-4
+RIDGE = 3e-3
 
 
 @torch.no_grad()
@@ -53,13 +52,16 @@ def fit_linear_probe(system: System, draw: Draw, replay: Replay, *, mixtures: in
     if not len(own):
         raise EarmarkError("no mixture has labels: weak ones say too little about recordings of over 10 s")
 
-    names, members = _groups(parent, len(replay_buffer.class_of_category))
+    sounds = parse(SoundSettings, recipe_of(parent)["sounds"])
+    names, members = _groups(sounds, len(replay_buffer.class_of_category))
     present = replay_buffer.categories.reshape(len(replay_buffer), -1, len(members))[:, ::STRIDE] @ members
     shares = _shares(own, truth, remembered.flatten(0, 1), own.new_tensor(present).flatten(0, 1))
     same_name = np.array(
         [[normalise_label(name) == normalise_label(label) for label in labels] for name in names]
     )
-    alike = (shares.cpu().numpy() >= ALIKE_SHARE) | same_name
+    # An unlabelled category holds anything. If a class could resemble it, most negative examples would go.
+    labelled = ~np.isin(names, sounds.unlabelled)[:, None]
+    alike = labelled & (shares.cpu().numpy() >= ALIKE_SHARE) | same_name
     replay.alike = members @ alike
 
     counted = replay.negative(replay_buffer)[:, None].expand(-1, remembered.shape[1], -1).flatten(0, 1)
@@ -79,12 +81,11 @@ def fit_linear_probe(system: System, draw: Draw, replay: Replay, *, mixtures: in
     ]
 
 
-def _groups(parent: Model, count: int) -> tuple[list[str], Flags]:
+def _groups(sounds: SoundSettings, count: int) -> tuple[list[str], Flags]:
     """Returns the names of the replayed sounds, and a mask (categories, sounds) of their categories.
 
     All the categories of one class count as one sound.
     """
-    sounds = parse(SoundSettings, recipe_of(parent)["sounds"])
     names = [sounds.own_class.get(category, category) for category in sounds.categories]
     names += [f"inherited sound {number + 1}" for number in range(count - len(names))]
     groups = list(dict.fromkeys(names))

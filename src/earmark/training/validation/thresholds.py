@@ -19,7 +19,7 @@ SMOOTHING = 0.06  # a class has few recordings, so a narrow peak in its curve is
 POOLING = 2.0  # For the same reason, the mean curve of all classes is added with this weight.
 FALSE_EVENT_COST = 0.004  # in F1, for each false event an hour in the quiet recordings
 FEW, ENOUGH = 3, 10  # recordings of a class
-OTHER_SOUND_COST = 2.5  # in F1, if every mixture of other sounds raised the class
+OTHER_SOUND_COST = 7.0  # in F1, if every mixture of other sounds raised the class
 
 
 def choose(
