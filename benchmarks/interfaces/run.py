@@ -26,6 +26,7 @@ from earmark.cli import COMMANDS as NAMES
 
 RESULTS = Path(__file__).parents[1] / "results" / "interfaces.json"
 STEPS = "--steps 8"  # what grows with the input is what comes before and after them
+START = "--start 2027-01-01T22:00"
 PATIENCE = 300  # seconds
 
 # In order: some read what earlier ones wrote.
@@ -33,12 +34,17 @@ COMMANDS = {
     "detect FILE": "detect long.wav",
     "detect FILE --plot": "detect long.wav --plot long.png",
     "detect FOLDER": "detect scapes/audio",
+    "detect FILE --label": "detect long.wav --label Chicken,\\ rooster --format raven",
     "detect EMK": "detect long.emk",
+    "report FILE": f"report long.wav {START}",
+    "report FILE --excerpts": f"report long.wav {START} --format html --excerpts excerpts",
+    "report FOLDER": f"report scapes/audio {START} --format csv",
     "encode FILE": "encode long.wav --out packets",
     "encode FOLDER": "encode scapes/audio --out packets",
     "emulate FILE": "emulate long.wav --out packets",
     "emulate FOLDER": "emulate scapes/audio --out packets",
     "export": "export --out library",
+    "export --esphome": "export --esphome --out component",
     "energy FILE": "energy long.wav",
     "energy FOLDER": "energy scapes",
     "demo FILE": "demo long.wav",
@@ -49,6 +55,7 @@ COMMANDS = {
     "data check": "data check clips",
     "data mix": "data mix clips --count {files} --out mixed",
     "evaluate": "evaluate scapes --save saved",
+    "evaluate --curves": "evaluate scapes --curves --plot curves.png",
     "evaluate --scores": "evaluate scapes --scores scores",
     "train": f"train clips {STEPS} --out own.model",
     "train EXPERIMENT": f"train scapes --from-scratch --recipe experiment.toml {STEPS} --out own.safetensors",
@@ -61,8 +68,16 @@ COMMANDS = {
     "scenes evaluate": "scenes evaluate clips --model scenes.model",
     "scenes search": f"scenes search clips --space front-end --trials 2 {STEPS} --out search",
     "events": "events --data home --format tsv",
+    "report --data": "report --data home",
     "sensors list": "sensors list --data home",
     "sensors add": "sensors add porch --data home --out porch.key",
+    "sensors room": "sensors room porch Garden --data home",
+    "teach --data": "teach bell examples --data home",
+    "classes list": "classes list --data home",
+    "classes rename": "classes rename bell gong --data home",
+    "verdicts list": "verdicts list --data home",
+    "verdicts learn": "verdicts learn --data home",
+    "versions rollback": "versions rollback --data home",
     "versions list": "versions list --data home",
     "versions save": "versions save 1 --data home --out first.model",
 }
@@ -77,6 +92,7 @@ CALLS = {
     "detect(array)": "earmark.detect(*soundfile.read('long.wav', dtype='int16'))",
     "encode": "earmark.encode('long.wav', 'called.emk')",
     "Sensor and Detector": STREAMING,
+    "report": "import datetime; earmark.report('long.wav', start=datetime.datetime(2027, 1, 1))",
     "teach": "earmark.teach('bell', glob.glob('examples/*'))",
     "scenes.classify": "import earmark.scenes; earmark.scenes.classify('long.wav')",
 }
