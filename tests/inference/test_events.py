@@ -23,3 +23,9 @@ def test_nothing_is_found_past_the_end_of_the_sound():
 def test_only_short_pauses_within_a_class_are_bridged():
     parts = [Event(2.2, 3, "a", 0.9), Event(1, 2, "a", 0.8), Event(2, 2.1, "b"), Event(3.6, 4, "a")]
     assert merge(parts) == [Event(1, 3, "a", 0.9), Event(2, 2.1, "b"), Event(3.6, 4, "a")]
+
+
+def test_a_steady_class_outlasts_longer_pauses():
+    parts = [Event(onset, onset + 1, label) for label in "ab" for onset in (0, 9, 20)]
+    assert [event for event in merge(parts, ["b"]) if event.label == "b"] == [Event(0, 10, "b"), parts[-1]]
+    assert merge(parts[:3], ["b"]) == parts[:3]

@@ -47,7 +47,7 @@ class SoundSettings:
     synthetic_clips: int = 100  # variants of each synthetic category
     noisy: bool = False  # the noise of a clip's room may be nearly as loud as its sound
     mix_events: bool = False  # events with strong labels are cut out and mixed too
-    steady: tuple[str, ...] = ()  # classes that often go on for longer than a mixture
+    steady: tuple[str, ...] = ()  # classes that go on without a break, so their events outlast longer pauses
     played: tuple[str, ...] = ()  # categories that often come from a loudspeaker
     # The next three need a teacher, whose score stands in wherever a label is unknown.
     unlabelled: tuple[str, ...] = ()  # categories that may hold any class

@@ -6,7 +6,7 @@ import numpy as np
 
 from earmark.common.errors import EarmarkError, error_context
 from earmark.inference.embedding import FeatureCache, history_of, listen
-from earmark.inference.events import BRIDGED_PAUSE, Event, merge
+from earmark.inference.events import Event, ending_pause, merge
 from earmark.inference.networks import networks_of
 from earmark.inference.windows import ScoredWindow, events_in, held_windows
 from earmark.model.event_model import DEFAULT, ModelSource, load_model
@@ -78,16 +78,16 @@ class Detector:
 
     def follow(self, windows: Iterable[ScoredWindow]) -> list[Event]:
         """Joins scored windows into events, and returns those that ended. It is `push`'s second step."""
-        ended = []
+        ended, steady = [], self._manifest.steady
         for window in windows:
             if window.packet.boot != self._boot:  # the sensor restarted, and so did its uptime
                 ended += self._ongoing
                 self._ongoing, self._boot = [], window.packet.boot
             end = window.packet.end_ms / 1000
             found = events_in(window, self._thresholds, self.labels, window_ms=self._window_ms)
-            events = merge([*self._ongoing, *found])
-            ended += [event for event in events if end - event.offset >= BRIDGED_PAUSE]
-            self._ongoing = [event for event in events if end - event.offset < BRIDGED_PAUSE]
+            events = merge([*self._ongoing, *found], steady)
+            self._ongoing = [each for each in events if end - each.offset < ending_pause(each.label, steady)]
+            ended += [event for event in events if event not in self._ongoing]
         return ended
 
     def _score_sounds(self, packets: Iterable[Packet]) -> dict[Packet, ScoredWindow]:

@@ -1,6 +1,6 @@
 """Sound events, and the post-processing that makes them from frame-level scores."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +11,8 @@ Seconds = float
 
 SUSTAIN = 0.6  # an event lasts while its score stays above this share of the threshold
 BRIDGED_PAUSE: Seconds = 0.5
+# A tap or a vacuum cleaner does not stop whenever its score dips, or another sound covers it.
+STEADY_PAUSE: Seconds = 10.0
 
 
 @dataclass(frozen=True, order=True, slots=True)
@@ -39,13 +41,18 @@ def window_events(
     return events
 
 
-def merge(events: Iterable[Event]) -> list[Event]:
+def ending_pause(label: str, steady: Collection[str]) -> Seconds:
+    """Returns the shortest pause that ends an event. `steady` names the model's steady classes."""
+    return STEADY_PAUSE if label in steady else BRIDGED_PAUSE
+
+
+def merge(events: Iterable[Event], steady: Collection[str] = ()) -> list[Event]:
     """Joins events of one class that are parted by a short pause or a window's edge, and sorts them."""
     merged: list[Event] = []
     latest: dict[str, int] = {}
     for event in sorted(events):
         before = merged[latest[event.label]] if event.label in latest else None
-        if before and event.onset - before.offset < BRIDGED_PAUSE:
+        if before and event.onset - before.offset < ending_pause(event.label, steady):
             offset, score = max(before.offset, event.offset), max(before.score, event.score)
             merged[latest[event.label]] = Event(before.onset, offset, event.label, score)
         else:

@@ -45,6 +45,7 @@ class Manifest:
     # The most bytes that its sensors send for a window, if that is more than `sensor.packet_bytes`. It is no
     # part of the sensor half, as packets of every size decode alike.
     packet_bytes: int | None = None
+    steady: tuple[str, ...] = ()  # the classes that sound without a break, whose events outlast longer pauses
 
     @property
     def max_packet_bytes(self) -> int:
@@ -190,14 +191,14 @@ class Model(Saveable):
     @cached_property
     def gateway_half_id(self) -> int:
         """A hash of all that decides which events the gateway finds in a packet."""
-        thresholds = json.dumps(self.manifest.thresholds).encode()
+        rules = (json.dumps(self.manifest.thresholds) + ",".join(self.manifest.steady)).encode()
         head = self.head
         # The whitening changes a score only where there are prototypes.
         arrays = (
             [head.weights] if head.prototypes is None else [head.weights, head.prototypes, head.whitening]
         )
         weights = (np.asarray(array).tobytes() for array in arrays)
-        return _digest(*self.graphs, *weights, thresholds, self._adaptation_bytes(), self._matcher_bytes())
+        return _digest(*self.graphs, *weights, rules, self._adaptation_bytes(), self._matcher_bytes())
 
     def _matcher_bytes(self) -> bytes:
         return records.pack(self.matcher) if self.matcher else b""
@@ -220,7 +221,7 @@ class Model(Saveable):
             "adaptation.safetensors": self._adaptation_bytes(),
             "audioset.safetensors": self.audioset.to_bytes() if self.audioset else b"",
         }
-        manifest = {k: v for k, v in asdict(self.manifest).items() if v is not None}
+        manifest = {k: v for k, v in asdict(self.manifest).items() if v not in (None, ())}
         return FILES.pack(manifest, members, compressed=compressed)
 
 

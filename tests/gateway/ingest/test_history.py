@@ -8,13 +8,15 @@ from alembic.config import Config
 from fixtures.bench import ORIGIN_MS, detected, encrypted, home_packets, rows, stored
 
 from earmark import Sensor, load_model
+from earmark.datasets.synthetic_nature import water
 from earmark.gateway.database import schema, sensors
 from earmark.gateway.database.connection import Store
+from earmark.gateway.database.event_counting import count_events
 from earmark.gateway.database.events import read_events, stored_packets
 from earmark.gateway.database.rooms import in_room, list_rooms
 from earmark.gateway.database.rules import set_rule
 from earmark.gateway.database.schema import SensorState
-from earmark.gateway.database.scores import WindowScores, count_events
+from earmark.gateway.database.scores import WindowScores
 from earmark.gateway.database.sensors import list_sensors, set_room, set_state
 from earmark.sensor.packet import Kind
 from earmark.transport.wire_format import Envelope, Reason
@@ -103,6 +105,19 @@ def test_the_stored_scores_give_the_events_of_any_other_threshold(each_bench):
         events = detected(home_packets(), thresholds=dict.fromkeys(load_model().labels, threshold))
         for label in load_model().labels:
             assert count_events(each_bench.store, label, threshold) == sum(e[2] == label for e in events)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_steady_sound_stays_one_event_across_a_pause(each_bench, order):
+    rng, key = np.random.default_rng(0), each_bench.enrol()
+    tap, pause = (0.05 * (wave := water(rng)) / wave.std()), np.zeros(6 * 16000)
+    packets = Sensor().push(np.concatenate([tap, pause, tap, pause]))
+    each_bench.send(encrypted(key, packets)[::order], now_ms=LATER_MS)
+    assert stored(each_bench.store, key) == detected(packets)
+    ((onset, offset, *_),) = [event for event in detected(packets) if event[2] == "running_water"]
+    assert offset - onset > 12_000
+    threshold = load_model().manifest.thresholds["running_water"]
+    assert count_events(each_bench.store, "running_water", threshold) == 1
 
 
 @pytest.mark.parametrize("level_db", [-60, -30, -6])

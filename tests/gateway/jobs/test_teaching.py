@@ -13,10 +13,10 @@ from earmark.gateway.alerts.rules import AlertRule
 from earmark.gateway.database import schema
 from earmark.gateway.database.alert_schema import alerts
 from earmark.gateway.database.alerts import add_rule, stored_rules
+from earmark.gateway.database.event_counting import count_events
 from earmark.gateway.database.events import Span, label_event
 from earmark.gateway.database.examples import traces_of
 from earmark.gateway.database.rules import read_choices, set_rule
-from earmark.gateway.database.scores import count_events
 from earmark.gateway.database.serving import in_service, roll_back, use_version
 from earmark.gateway.jobs import learning, teaching
 from earmark.gateway.jobs.naming import name_sounds

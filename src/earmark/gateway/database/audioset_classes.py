@@ -53,6 +53,10 @@ class Classes:
         """The AudioSet classes that some model in service can detect, whether or not they are added."""
         return {label for row in self.serving.values() for label in _offered(self.store, row.version)}
 
+    @property
+    def steady(self) -> set[str]:
+        return {label for row in self.serving.values() for label in steady_classes(self.store, row.version)}
+
 
 def add_class(store: Store, name: str) -> str:
     """Detect an AudioSet class from the next packet on, and return its name as AudioSet spells it."""
@@ -74,6 +78,11 @@ def remove_class(store: Store, label: str) -> bool:
             for table in (rules, room_rules):
                 db.execute(table.delete().filter_by(label=label))
     return found
+
+
+@lru_cache(maxsize=256)
+def steady_classes(store: Store, version: int) -> tuple[str, ...]:
+    return stored_model(store, version).manifest.steady
 
 
 @lru_cache(maxsize=256)

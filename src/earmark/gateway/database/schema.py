@@ -228,7 +228,7 @@ packets = sa.Table(
     _required("blurred", sa.Boolean, default=False),  # The packet was blurred because it may hold speech.
     _required("sounds", sa.Text),  # This is the window's WindowEvents as JSON.
     # These are the scores from before any blurring, also those under the threshold. Read them with
-    # `scores.WindowScores.from_row`. `scores.count_events` replays them at another threshold.
+    # `scores.WindowScores.from_row`. `event_counting` replays them at another threshold.
     sa.Column("scores", sa.LargeBinary),
     # This is `inference.sound_level.sound_levels` of the window, in dBFS. It is null for a heartbeat.
     sa.Column("level_db", sa.Double),

@@ -8,9 +8,6 @@ import numpy as np
 import sqlalchemy as sa
 
 from earmark.common.arrays import Floats
-from earmark.gateway.database.connection import Store
-from earmark.gateway.database.schema import NO_SOUNDS, candidates, packets
-from earmark.inference.events import BRIDGED_PAUSE, SUSTAIN
 from earmark.sensor.packet import Packet
 
 LOWEST_KEPT = 0.05  # A class that stays below this score throughout a window is left out, and reads as 0.
@@ -72,55 +69,3 @@ class WindowScores(NamedTuple):
         during = (starts + self.step_ms - 1 > since_ms) & (starts + 1 < until_ms)
         highest = self.thousandths[:, during].max(1, initial=0) / 1000
         return dict(zip(self.labels, highest.tolist(), strict=True))
-
-
-def count_events(store: Store, label: str, threshold: float, *conditions: sa.ColumnElement[bool]) -> int:
-    """Count the events that a class would have had at `threshold`, by replaying the stored scores.
-
-    `conditions` select rows of `candidates`, and the threshold must reach the class's floor. Every such
-    event lies within a candidate, but one candidate may hold many: a night of snoring, for example.
-    """
-    c, p = candidates.c, packets.c
-    # Naming both values of `missed` lets the database use the index columns that follow it.
-    reached = sa.select(c.boot_id, c.onset_uptime_ms, c.offset_uptime_ms).where(
-        c.label == label, c.missed.in_([False, True]), c.score >= threshold, *conditions
-    )
-    sounds = reached.subquery()
-    # This is the start of the window in which the candidate begins.
-    earlier = packets.alias()
-    first = sa.select(sa.func.max(earlier.c.uptime_ms)).where(
-        earlier.c.boot_id == sounds.c.boot_id,
-        earlier.c.uptime_ms.between(sounds.c.onset_uptime_ms - LONGEST_WINDOW_MS, sounds.c.onset_uptime_ms),
-        earlier.c.sounds != NO_SOUNDS,
-    )
-    since = sa.func.coalesce(first.correlate(sounds).scalar_subquery(), sounds.c.onset_uptime_ms)
-    within = (p.boot_id == sounds.c.boot_id) & p.uptime_ms.between(since, sounds.c.offset_uptime_ms - 1)
-    query = sa.select(packets).where(
-        p.id.in_(sa.select(p.id).join_from(sounds, packets, within).correlate(None))
-    )
-    count, boot_id, offset_ms = 0, None, 0.0
-    with store.read() as db:
-        for row in db.execute(query.order_by(p.id)):
-            for onset_ms, end_ms in _spans(WindowScores.from_row(row), label, threshold):
-                count += (
-                    row.boot_id != boot_id or row.uptime_ms + onset_ms - offset_ms >= 1000 * BRIDGED_PAUSE
-                )
-                boot_id, offset_ms = row.boot_id, row.uptime_ms + end_ms
-    return count
-
-
-def _spans(window: WindowScores, label: str, threshold: float) -> list[tuple[float, float]]:
-    """The times of a class's events in one window, by the rule of `inference.events.window_events`."""
-    if label not in window.labels:
-        return []
-    track = window.thousandths[window.labels.index(label)].tolist()
-    fires, lasts = round(1000 * threshold, 6), 1000 * SUSTAIN * threshold
-    spans, first, fired = [], 0, False
-    for step, score in enumerate([*track[: -int(-window.heard_ms // (window.step_ms or 1))], 0]):
-        if score < lasts:
-            if fired:
-                spans.append((first * window.step_ms, min(step * window.step_ms, window.heard_ms)))
-            first, fired = step + 1, False
-        elif score >= fires:
-            fired = True
-    return spans

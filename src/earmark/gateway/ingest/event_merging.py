@@ -16,9 +16,9 @@ from earmark.gateway.ingest.batch import Boot, StoredWindow, Values, WindowEvent
 from earmark.gateway.ingest.model_registry import ModelRegistry
 from earmark.gateway.ingest.sensor_past import SensorPast
 from earmark.gateway.ingest.summarising import extended, needs_summary
-from earmark.inference.events import BRIDGED_PAUSE, Event, merge
+from earmark.inference.events import STEADY_PAUSE, Event, merge
 
-PAUSE_MS = round(1000 * BRIDGED_PAUSE)
+PAUSE_MS = round(1000 * STEADY_PAUSE)  # No event of any class outlasts a pause this long.
 
 _SOUNDS = sa.select(packets.c.sounds).where(
     packets.c.boot_id == sa.bindparam("boot"),
@@ -37,6 +37,7 @@ class _Track:
 
     threshold: float
     model_id: int
+    steady: tuple[str, ...]
     added: dict[Event, StoredWindow] = field(default_factory=dict)
     removed: list[Event] = field(default_factory=list)
     rows: list[Values] = field(default_factory=list)
@@ -68,7 +69,7 @@ class EventMerger:
         firsts = set()
         for (boot_id, label), track in sorted(self._tracks(db, boots, registry).items()):
             spare = sorted(track.rows, key=lambda row: (row.get("truth") is None, row["id"]))
-            for sound in merge([*track.added, *self._standing(db, track)]):
+            for sound in merge([*track.added, *self._standing(db, track)], track.steady):
                 before = [row for row in track.rows if _overlap(as_event(row), sound)]
                 values = self._values(boots[boot_id], sound, track, before, past)
                 if heir := next((row for row in spare if row in before), None):
@@ -110,7 +111,8 @@ class EventMerger:
                 limits = registry.limits(boot.sensor_id, window.packet.half)
                 for part in old ^ new:
                     threshold = limits.rules[part.label].threshold if part.label in limits.rules else 1
-                    track = tracks.setdefault((boot.id, part.label), _Track(threshold, limits.model_id))
+                    fresh = _Track(threshold, limits.model_id, limits.steady)
+                    track = tracks.setdefault((boot.id, part.label), fresh)
                     if part in new:
                         track.added[part] = window
                     else:

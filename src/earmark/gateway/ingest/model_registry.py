@@ -13,7 +13,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from earmark.common.arrays import Floats
-from earmark.gateway.database.audioset_classes import ADDED, Classes
+from earmark.gateway.database.audioset_classes import ADDED, Classes, steady_classes
 from earmark.gateway.database.connection import Store
 from earmark.gateway.database.models import Origin, stored_model
 from earmark.gateway.database.rules import Choices, Rule, read_choices, rules_for
@@ -71,6 +71,7 @@ class Limits:
     events: Floats
     candidates: Floats
     model_id: int
+    steady: tuple[str, ...]
 
     @cached_property
     def digest(self) -> int:
@@ -78,11 +79,11 @@ class Limits:
         return zlib.crc32(self.events.tobytes() + self.candidates.tobytes(), self.model_id)
 
     @classmethod
-    def of(cls, rules: dict[str, Rule], model_id: int) -> Self:
+    def of(cls, rules: dict[str, Rule], model_id: int, steady: tuple[str, ...]) -> Self:
         thresholds = np.array([rule.threshold for rule in rules.values()], np.float32)
         enabled = [rule.enabled for rule in rules.values()]
         floors = np.array([rule.floor for rule in rules.values()], np.float32)
-        return cls(rules, np.where(enabled, thresholds, np.inf), floors, model_id)
+        return cls(rules, np.where(enabled, thresholds, np.inf), floors, model_id, steady)
 
 
 class ModelRegistry:
@@ -123,4 +124,5 @@ class ModelRegistry:
 
     def _make_limits(self, sensor_id: int, scope: ServingScope) -> Limits:
         rules = rules_for(self._choices, sensor_id, self._classes.thresholds(*scope))
-        return Limits.of(rules, self._models[scope].id)
+        version = self._models[scope].id
+        return Limits.of(rules, version, steady_classes(self._store, version))

@@ -6,7 +6,7 @@ import logging
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -40,10 +40,9 @@ def export(system: System, examples: Received, *, name: str) -> Model:
     features = backbone(*(values[:2] for values in inputs.values()))[:, None].repeat(1, LOOK_BACK + 1, 1, 1)
     thresholds = dict.fromkeys(recipe.sounds.classes, UNTUNED_THRESHOLD)
     settings = json.dumps(asdict(recipe))
+    manifest = Manifest(name, recipe.sensor, thresholds, LOOK_BACK, recipe.licences, settings)
     return Model(
-        Manifest(
-            name, recipe.sensor, thresholds, LOOK_BACK, recipe.licences, settings, recipe.packet_bytes or None
-        ),
+        replace(manifest, packet_bytes=recipe.packet_bytes or None, steady=recipe.sounds.steady),
         selector={name: value.cpu().numpy() for name, value in system.selector.integer_weights().items()},
         graphs=Graphs(
             _quantised(_graph(backbone, inputs), inputs),

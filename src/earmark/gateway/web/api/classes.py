@@ -12,6 +12,7 @@ from earmark.gateway.alerts.preview import preview
 from earmark.gateway.alerts.rules import class_rule
 from earmark.gateway.database.alert_schema import SAFETY_ALARMS
 from earmark.gateway.database.audioset_classes import Classes
+from earmark.gateway.database.event_counting import count_events
 from earmark.gateway.database.rules import (
     CANDIDATE_FLOOR,
     Rule,
@@ -21,7 +22,6 @@ from earmark.gateway.database.rules import (
     set_rule,
 )
 from earmark.gateway.database.schema import EVERY_SENSOR, candidates
-from earmark.gateway.database.scores import count_events
 from earmark.gateway.database.sensors import find_room, list_sensors
 from earmark.gateway.web.api.alert_rules import WEEK_MS
 from earmark.gateway.web.api.shapes import Filter, Input, Score, SensorId, Text, TheGateway, TheStore, to_ms
