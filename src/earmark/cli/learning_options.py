@@ -58,7 +58,7 @@ def check_out(out: Path, inputs: Iterable[Path | str | None], read: Callable[[Pa
 
 def check_no_loss(out: Path, inputs: Iterable[Path | str | None], labels: Iterable[str]) -> None:
     """Runs `check_out`, and refuses to replace a model that has a class which `labels` lacks."""
-    from earmark.datasets.labels import normalise_label
+    from earmark.common.text import normalise_label
     from earmark.model.event_model import load_model
 
     old, kept = check_out(out, inputs, load_model), set(map(normalise_label, labels))

@@ -14,8 +14,8 @@ from earmark import audio
 from earmark.common.arrays import Floats
 from earmark.common.errors import EarmarkError
 from earmark.common.parsing import check_label, require
+from earmark.common.text import normalise_label
 from earmark.datasets import synthetic
-from earmark.datasets.labels import normalise_label
 from earmark.datasets.layouts import CorpusFile
 from earmark.datasets.synthetic_nature import NATURAL
 from earmark.datasets.synthetic_signals import SIGNALS

@@ -4,8 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from earmark.common.text import normalise_label as normalise_label
-from earmark.common.text import tidy
+from earmark.common.text import normalise_label, tidy
 from earmark.datasets.tables import Row, read_table
 from earmark.inference.events import Event, Seconds, merge
 

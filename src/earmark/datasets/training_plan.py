@@ -6,9 +6,10 @@ from pathlib import Path
 
 from earmark.common.errors import EarmarkError, error_context
 from earmark.common.parsing import require
+from earmark.common.text import normalise_label
 from earmark.datasets.checking import check, skipped
 from earmark.datasets.clips import SoundSettings, require_categories, wanted
-from earmark.datasets.labels import BACKGROUNDS, DISTRACTORS, normalise_label
+from earmark.datasets.labels import BACKGROUNDS, DISTRACTORS
 from earmark.datasets.layouts import Corpus, CorpusFile, read_corpora, read_corpus, split, together
 from earmark.datasets.layouts.folders import audio_in
 from earmark.datasets.layouts.sources import with_sources

@@ -23,6 +23,7 @@ from earmark.gateway.ingest.pipeline import Pipeline
 from earmark.gateway.ingest.work_queue import Health, Intake
 from earmark.gateway.jobs.runner import Jobs
 from earmark.gateway.settings import Settings, read_settings
+from earmark.gateway.threads import on_thread
 from earmark.transport.wire_format import Envelope, Receipt, now_ms
 
 SWEEP_MS = 600_000
@@ -39,7 +40,7 @@ class Gateway:
         self.store = Store(data, self.settings.database)
         self.jobs = Jobs(data, self.settings, self.store)
         self._intake = Intake(Pipeline(self.store, self.settings.alerts).ingest)
-        self._closing, self._running = threading.Event(), ExitStack()
+        self._running = ExitStack()
         self._swept_ms, self._log_is_clean = 0, False
 
     @property
@@ -70,21 +71,18 @@ class Gateway:
             # Erase all speech on shutdown, because the gateway may stay stopped for months.
             stack.callback(self._erase_speech, everything=True)
             stack.enter_context(self._intake)
-            for name, duty in {"retention": self._run_retention, "speech": self._keep_erasing}.items():
-                keeper = threading.Thread(target=duty, name=name, daemon=True)
-                keeper.start()
-                stack.callback(keeper.join)
-                stack.callback(self._closing.set)
+            stack.enter_context(on_thread("retention", self._run_retention))
+            stack.enter_context(on_thread("speech", self._keep_erasing))
             self._running = stack.pop_all()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._running.close()
 
-    def _keep_erasing(self) -> None:
+    def _keep_erasing(self, stopping: threading.Event) -> None:
         """Erase speech regularly. This has its own thread, because a retention sweep may take minutes."""
         self._erase_speech()
-        while not self._closing.wait(WATCH_SECONDS):
+        while not stopping.wait(WATCH_SECONDS):
             self._erase_speech()
 
     def _erase_speech(self, *, everything: bool = False) -> None:
@@ -95,15 +93,15 @@ class Gateway:
                 self._log_is_clean = False
             self._log_is_clean = self._log_is_clean or self.store.empty_log()
 
-    def _run_retention(self) -> None:
-        while not self._closing.is_set():
+    def _run_retention(self, stopping: threading.Event) -> None:
+        while not stopping.is_set():
             try:
                 for _ in self._retention_steps():
-                    if self._closing.wait(0.01):  # The pause lets incoming packets be written.
+                    if stopping.wait(0.01):  # The pause lets incoming packets be written.
                         return
             except (StoreError, OSError) as error:
                 log.debug("retention will try again: %s", error)  # The pipeline reports database faults.
-            self._closing.wait(WATCH_SECONDS)
+            stopping.wait(WATCH_SECONDS)
 
     def _retention_steps(self) -> Iterator[None]:
         if not self.store.shared:

@@ -33,8 +33,8 @@ class Saveable(ABC):
     @abstractmethod
     def to_bytes(self) -> bytes: ...
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        with replacing(Path(path)) as file:
+    def save(self, path: str | os.PathLike[str], *, private: bool = False) -> None:
+        with replacing(Path(path), private=private) as file:
             file.write(self.to_bytes())
 
 

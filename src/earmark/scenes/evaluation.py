@@ -15,8 +15,8 @@ from earmark.common import parallel
 from earmark.common.errors import EarmarkError
 from earmark.common.files import replacing
 from earmark.common.spreadsheet_escaping import path_cell
+from earmark.common.text import normalise_label
 from earmark.datasets.fingerprints import refuse_heard
-from earmark.datasets.labels import normalise_label
 from earmark.datasets.layouts import CorpusFile
 from earmark.scenes.classifier import classify
 from earmark.scenes.model import SceneModel

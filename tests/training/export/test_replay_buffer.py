@@ -72,6 +72,7 @@ def test_a_model_trained_on_real_speech_remembers_none_clearly(shared, tmp_path)
         main(["train", f"{tmp_path}/sounds", "--from-scratch", f"--recipe={settings}", f"--out={out}"]) == 0
     )
     mine = earmark.load_model(out)
+    assert out.stat().st_mode & 0o077 == 0
     spoken = ReplayBuffer.of(mine).classes[..., 0].mean(2) > 0.5
     assert spoken.sum() >= 5 and blurred(mine)[spoken].all() and not blurred(mine).all()
 

@@ -10,7 +10,7 @@ from earmark.adaptation.few_shot import checked_label
 from earmark.adaptation.from_files import MOST_EXAMPLES
 from earmark.adaptation.report import count
 from earmark.common.errors import EarmarkError
-from earmark.datasets.labels import normalise_label
+from earmark.common.text import normalise_label
 from earmark.gateway.alerts.rules import CONDITIONS, TEST
 from earmark.gateway.database.alerts import stored_rules
 from earmark.gateway.database.examples import Taught, read_examples

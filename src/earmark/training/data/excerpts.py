@@ -15,8 +15,8 @@ from earmark.common.arrays import Floats
 from earmark.common.errors import EarmarkError, error_context
 from earmark.common.files import replacing
 from earmark.common.parallel import on_each
+from earmark.common.text import normalise_label
 from earmark.datasets.clips import SoundSettings
-from earmark.datasets.labels import normalise_label
 from earmark.datasets.layouts import CorpusFile
 from earmark.inference.spans import merge
 from earmark.sensor.settings import SensorSettings

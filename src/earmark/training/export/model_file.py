@@ -66,7 +66,7 @@ def finish(
             model, held, others, unheard=bool(replay), false_per_hour=recipe.false_per_hour
         )
     model = replace(model, training=model.training._replace(heard=heard))
-    model.save(out)
+    model.save(out, private=recipe.keep_mixtures)
     return TrainingResult(model, validation)
 
 

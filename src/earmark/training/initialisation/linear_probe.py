@@ -12,8 +12,8 @@ from tqdm import trange
 from earmark.common.arrays import Flags
 from earmark.common.errors import EarmarkError
 from earmark.common.parsing import parse
+from earmark.common.text import normalise_label
 from earmark.datasets.clips import SoundSettings
-from earmark.datasets.labels import normalise_label
 from earmark.training.data.data_loader import Draw
 from earmark.training.initialisation.pretrained import recipe_of
 from earmark.training.losses.replay import Replay

@@ -10,8 +10,8 @@ import safetensors.torch
 
 from earmark.common.errors import EarmarkError, error_context
 from earmark.common.parsing import check_label, require
+from earmark.common.text import normalise_label
 from earmark.datasets.fingerprints import marks_of, refuse_heard, refuse_shared
-from earmark.datasets.labels import normalise_label
 from earmark.datasets.layouts import CorpusFile
 from earmark.datasets.scene_splits import SceneSplit
 from earmark.model.marks import pack_marks

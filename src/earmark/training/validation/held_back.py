@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from earmark import audio
+from earmark.common.text import normalise_label
 from earmark.datasets.activity_detection import TICKS_PER_SECOND, activity
-from earmark.datasets.labels import normalise_label
 from earmark.datasets.training_plan import ROOM, Plan
 from earmark.evaluation import Benchmark
 from earmark.inference.events import Event
