@@ -32,6 +32,7 @@ from earmark.gateway.database.rules import CANDIDATE_FLOOR
 from earmark.gateway.database.schema import candidates, events, sensors
 from earmark.gateway.demo import Room
 from earmark.gateway.service import Gateway
+from earmark.model import DEFAULT
 from earmark.transport.wire_format import now_ms
 
 RESULTS = Path(__file__).parents[1] / "results" / "dashboard.json"
@@ -40,11 +41,15 @@ LABELS = load_model().labels
 COMMON, RARE, THRESHOLD = LABELS[-1], LABELS[0], 0.7
 DAY_MS = 86_400_000
 REPEATS = 10
+COLUMNS = (
+    *("sensor_id", "boot_id", "label", "onset_ms", "offset_ms", "onset_uptime_ms", "offset_uptime_ms"),
+    *("score", "threshold", "room", "missed"),
+)
 
 
 def fill(data: Path, count: int, shape: dict[str, int]) -> None:
     with Gateway(data) as gateway:
-        Room(gateway, "Hall", "home20").catch_up()  # sensor 1 and event 1 are real, with their packets
+        Room(gateway, "Hall", DEFAULT).catch_up()  # sensor 1 and event 1 are real, with their packets
     rng, silent = np.random.default_rng(0), shape["sensors"] + 2
     shares = np.array([1e-5] + [0.6 / (len(LABELS) - 2)] * (len(LABELS) - 2) + [0.4])
 
@@ -58,11 +63,12 @@ def fill(data: Path, count: int, shape: dict[str, int]) -> None:
         )
         sensor, *rest = (column.tolist() for column in columns)
         boots = (-id for id in sensor)  # which no real start will get
-        return list(zip(sensor, boots, *rest, repeat(THRESHOLD), strict=False))
+        rooms = (f"room {id // 2}" for id in sensor)
+        return list(zip(sensor, boots, *rest, repeat(THRESHOLD), rooms, strict=False))
 
     fired, missed = sounds(THRESHOLD, 1), sounds(CANDIDATE_FLOOR, THRESHOLD - 0.001)
     oldest_ms = now_ms() - 29 * DAY_MS
-    recent = [(*row, row[-2] < THRESHOLD) for row in fired + missed if row[3] > oldest_ms]
+    recent = [(*row, row[-3] < THRESHOLD) for row in fired + missed if row[3] > oldest_ms]
     with Store(data) as store, store.write() as db:
         first = db.execute(sa.select(sensors)).mappings().one()
         others = [
@@ -75,7 +81,7 @@ def fill(data: Path, count: int, shape: dict[str, int]) -> None:
 
 
 def insert(db: sa.Connection, table: sa.Table, rows: list[tuple]) -> None:
-    names = [f'"{column.name}"' for column in table.c][1 : 1 + len(rows[0])]
+    names = [f'"{name}"' for name in COLUMNS[: len(rows[0])]]
     for index in table.indexes:
         index.drop(db)
     db.exec_driver_sql(

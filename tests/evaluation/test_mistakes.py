@@ -98,7 +98,7 @@ def test_a_point_of_a_curve_is_what_detect_gives(evaluate, clips):
 
 def test_chosen_thresholds_are_saved_and_drawn(clips, tmp_path, capsys, model):
     out, plot = tmp_path / "tuned.model", tmp_path / "curves.svg"
-    options = ["--threshold", "0.4", "--threshold", "alarm=1", "--out", out, "--plot", plot, "--curves"]
+    options = ["--threshold", "0.4", "--threshold", "Alarm=1", "--out", out, "--plot", plot, "--curves"]
     assert not main(list(map(str, ["evaluate", clips, *options])))
     text = capsys.readouterr().out
     assert "<- 0.4" in text and "false events in other (1 files" in text and "alarm/a.wav" in text

@@ -50,7 +50,7 @@ def test_corrections_and_retention(cli, house, alarm_wav):
     label_event(house.store, event.id, "")
     assert event.label not in {row.label for row in stored_report(house.store, DAYS).rows}
     label_event(house.store, event.id, "cat")
-    assert totals(stored_report(house.store, DAYS).rows, "cat")[:2] == [1, 1]
+    assert totals(stored_report(house.store, DAYS, ["Cat"]).rows, "cat")[:2] == [1, 1]
     with house.store.write() as db:
         db.execute(packets.delete())
     report = stored_report(house.store, DAYS)

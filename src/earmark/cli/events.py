@@ -30,7 +30,7 @@ def _time_ms(text: str) -> int:
 
 
 def run(arguments: Namespace) -> int:
-    from earmark.common.text import normalise_label
+    from earmark.common.text import as_spelt
     from earmark.gateway.database.audioset_classes import Classes
     from earmark.gateway.database.connection import open_store
     from earmark.gateway.database.events import read_events
@@ -46,12 +46,10 @@ def run(arguments: Namespace) -> int:
         if arguments.sensor:
             conditions.append(events.c.sensor_id == find_sensor(store, arguments.sensor, revoked_too=True))
         if arguments.label:
-            wanted, labels = normalise_label(arguments.label), Classes.read(store).labels
-            spellings = [label for label in labels if normalise_label(label) == wanted]
-            conditions.append(events.c.label.in_([arguments.label, *spellings]))
-            # A removed class's events stay.
-            if not spellings and not next(read_events(store, conditions[-1]), None):
-                require_label(store, arguments.label)
+            label = as_spelt(arguments.label, Classes.read(store).labels)
+            conditions.append(events.c.label == label)
+            if not next(read_events(store, conditions[-1]), None):  # A removed class's events stay.
+                require_label(store, label)
         if arguments.since is not None:
             conditions.append(events.c.onset_ms >= arguments.since)
         if arguments.until is not None:

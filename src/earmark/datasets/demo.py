@@ -15,7 +15,7 @@ ROOMS = {
     "Hall": (
         (1.0, "knocks on a door", synthetic.knock),
         (4.0, "a smoke alarm", synthetic.smoke_alarm),
-        (11.0, "music, which should raise no event", synthetic.music),
+        (11.0, "music", synthetic.music),
         (18.0, "a siren", synthetic.siren),
     ),
     "Kitchen": ((7.0, "a timer", synthetic.beeper), (15.0, "knocks", synthetic.knock)),

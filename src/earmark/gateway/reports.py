@@ -10,6 +10,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from earmark.common.text import as_spelt
+from earmark.gateway.database.audioset_classes import Classes
 from earmark.gateway.database.connection import Store, open_store
 from earmark.gateway.database.events import as_event, read_events
 from earmark.gateway.database.listening import listening_spans
@@ -54,6 +56,7 @@ def stored_report(
     days: int | None = None,
 ) -> Report:
     """Report on the last `days`, or as far back as packets are kept. The user's corrections count."""
+    labels = [as_spelt(name, Classes.read(store).labels) for name in labels]
     for label in labels:
         require_label(store, label)
     since_ms = 0 if days is None else round(1000 * periods.start_of_last(days, time.time()))

@@ -56,7 +56,8 @@ def submit(
                 about = {"origin": origin, "faults": faults, "report": report, "added_ms": added_ms}
                 stored[same] = _base_as_it_is(db, each) or _add(db, each, packed[half], **about)
             serves = not overtaken and (plan.check_result.passed or force)
-            outcomes.setdefault((stored[same], plan.note, faults, serves), []).append(plan.place.scope)
+            note = "with no lessons" if stored[same] == plan.base_version else plan.note
+            outcomes.setdefault((stored[same], note, faults, serves), []).append(plan.place.scope)
         chosen = {scope: key[0] for key, scopes in outcomes.items() if key[-1] for scope in scopes}
         serve(db, chosen)
         for each in candidates:  # A verdict that changes nothing has been learned all the same.

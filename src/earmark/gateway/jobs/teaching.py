@@ -10,7 +10,7 @@ from earmark.adaptation.few_shot import checked_label
 from earmark.adaptation.from_files import MOST_EXAMPLES
 from earmark.adaptation.report import count
 from earmark.common.errors import EarmarkError
-from earmark.common.text import normalise_label
+from earmark.common.text import as_spelt
 from earmark.gateway.alerts.rules import CONDITIONS, TEST
 from earmark.gateway.database.alerts import stored_rules
 from earmark.gateway.database.examples import Taught, read_examples
@@ -27,8 +27,7 @@ def spelling(places: Sequence[Place], label: str) -> str:
     label = checked_label(places[0].model, label)
     if label in (*CONDITIONS, TEST):
         raise EarmarkError(f"{label}: alerts use this name for something else, so choose another")
-    known = [each for place in places for each in (*place.classes, *place.model.labels)]
-    return next((each for each in known if normalise_label(each) == normalise_label(label)), label)
+    return as_spelt(label, [each for place in places for each in (*place.classes, *place.model.labels)])
 
 
 def require_few(label: str, examples: int) -> None:
@@ -123,11 +122,8 @@ def rename(home: Home, label: str, new_label: str) -> Result:
 
 def taught_label(home: Home, label: str) -> str:
     """Returns a taught class's label as it is spelt."""
-    labels = {normalise_label(each): each for each in home.classes()}
-    if not (found := label if label in labels.values() else labels.get(normalise_label(label))):
-        raise EarmarkError(
-            f"{label}: is not a taught class ({', '.join(labels.values()) or 'there is none'})"
-        )
+    if (found := as_spelt(label, labels := home.classes())) not in labels:
+        raise EarmarkError(f"{label}: is not a taught class ({', '.join(labels) or 'there is none'})")
     return found
 
 
