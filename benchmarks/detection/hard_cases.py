@@ -1,4 +1,4 @@
-"""Smoke and CO alarms in hard conditions, and taps that run for minutes. See docs/model-card.md.
+"""Alarms and harmless beepers in hard conditions, and taps that run for minutes. See docs/model-card.md.
 
 The alarms are synthesised here, apart from training's code, and sound in rooms that training left out.
 """
@@ -43,6 +43,19 @@ def alarms(rng):
     yield "sweeps", "smoke_alarm", sounder("piezo", rng, sweep=0.25 * (since * 3 % 1 - 0.5))
 
 
+def harmless(rng):
+    """Yields the same for beepers that are no emergency, at the two pitches of common buzzers."""
+    since = TIME - rng.uniform(0, 4)
+    for hertz in (2048, 4096):
+        tone = np.sin(2 * np.pi * hertz * rng.uniform(0.97, 1.03) * TIME) * (since > 0)
+        yield (
+            f"microwave {hertz}",
+            "appliance_beep",
+            tone * ((since % 1 < 0.5) & (since < rng.integers(3, 6))),
+        )
+        yield f"alarm clock {hertz}", "alarm", tone * ((since % 0.125 < 0.07) & (since % 1 < 0.5))
+
+
 def at_level(samples, decibels):
     return samples / samples[abs(samples) > 0.01 * abs(samples).max()].std() * 10 ** (decibels / 20)
 
@@ -53,7 +66,7 @@ def clips(corpus, category):
     return [corpus / "audio" / row["filename"] for row in rows]
 
 
-def score_alarms(data, model):
+def score_alarms(data, model, sounds):
     rng, right, confused = np.random.default_rng(0), Counter(), Counter()
     rooms = [audio.read(path, RATE) for path in sorted((data / "impulses/rooms").iterdir())[3::4]]
     over = {
@@ -61,8 +74,9 @@ def score_alarms(data, model):
         "over music": [*data.glob("wild/audio/jamendo*")],
     }
     wall = butter(1, 600, fs=RATE, output="sos")
+    trials = 0
     for _, condition in product(range(TRIALS), ("same room", "next room", *over)):
-        for name, label, sound in alarms(rng):
+        for name, label, sound in sounds(rng):
             for _ in range(2 if condition == "next room" else 1):
                 sound = fftconvolve(sound, rooms[rng.integers(len(rooms))])[: len(TIME)]
             sound = at_level(sosfilt(wall, sound), -50) if condition == "next room" else at_level(sound, -25)
@@ -71,9 +85,10 @@ def score_alarms(data, model):
                 sound += at_level(np.resize(other, len(TIME)), -25)
             sound += rng.normal(0, 10 ** (-65 / 20), len(TIME))
             found = {event.label for event in earmark.detect(sound, RATE, model=model)}
+            trials += 1
             right.update([name, condition, "all"] * (label in found))
             confused.update(found & {"smoke_alarm", "co_alarm", "doorbell", "appliance_beep"} - {label})
-    return {"trials": TRIALS * 4 * 8, "right": right, "also raised": confused}
+    return {"trials": trials, "right": right, "also raised": confused}
 
 
 def score_taps(data, model, seconds):
@@ -103,5 +118,6 @@ if __name__ == "__main__":
     parser.add_argument("--tap-seconds", type=int, default=TAP_SECONDS)
     arguments = parser.parse_args()
     model = earmark.load_model(arguments.model)
-    print(json.dumps(score_alarms(arguments.data, model)))
+    for sounds in (alarms, harmless):
+        print(json.dumps(score_alarms(arguments.data, model, sounds)))
     print(json.dumps(score_taps(arguments.data, model, arguments.tap_seconds)))

@@ -1,7 +1,7 @@
 """Chooses a shipped model's thresholds, and cross-validates that choice on wild. See docs/model-card.md.
 
 Wild alone is too small and lacks half the classes, so each class's threshold also rests on the clips of
-fold 4 and on home20 validation.
+fold 4, on home20 validation and on new variants of the synthesised alarms, bells and beepers.
 """
 
 import argparse
@@ -10,17 +10,22 @@ import zlib
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import numpy as np
+from scipy.signal import fftconvolve
 
 import earmark
 from earmark import audio
 from earmark.datasets import synthetic
 from earmark.datasets.clips import wanted
 from earmark.datasets.layouts import read_corpora, together
+from earmark.datasets.synthetic_signals import SIGNALS
+from earmark.datasets.writing import write_audio
 from earmark.evaluation import Benchmark, metrics, score_files
 from earmark.inference.networks import logistic, logit
+from earmark.training.data.acoustics import HELD_BACK
 from earmark.training.recipe import load_recipe
 
 GRID = np.linspace(-2.4, 2.8, 27)  # logits
@@ -34,6 +39,7 @@ URGENT = "baby_cry", "co_alarm", "doorbell", "glass_break", "scream", "siren", "
 LONG_RUNNING = "music", "machines", "quiet", "soundtrack"
 MARGIN = 0.3  # logits
 FOLDS = 5
+RATE, SIGNAL_CLIPS = 16000, 24
 
 
 class Clips(NamedTuple):
@@ -105,11 +111,27 @@ def fold_four(corpora):
     sounds = replace(load_recipe("home").sounds, folds=(4,))
     for recording in wanted(together(read_corpora(corpora)).recordings, sounds):
         if (category := recording.tags[0]) not in sounds.unlabelled:
-            classes, unjudged = (
-                [label for label, categories in table.items() if category in categories]
-                for table in (sounds.classes, sounds.unjudged)
-            )
-            yield recording.path, classes, [*unjudged, "speech"], category
+            yield labelled(recording.path, category, sounds)
+
+
+def signals(data, folder):
+    """Writes synthesised signals into the folder, as heard in the rooms that training left out."""
+    rng, sounds = np.random.default_rng(4), load_recipe("home").sounds
+    rooms = sorted((data / "impulses/rooms").iterdir())[HELD_BACK - 1 :: HELD_BACK]
+    for number, (category, make) in enumerate([*SIGNALS.items()] * SIGNAL_CLIPS):
+        wave = np.concatenate([*audio.array_blocks(make(rng), synthetic.RATE, RATE)])
+        wave = fftconvolve(np.pad(wave, (rng.integers(3 * RATE), 0)), audio.read(rng.choice(rooms), RATE))
+        wave = wave / abs(wave).max() + rng.normal(0, 10 ** rng.uniform(-3, -1.5), len(wave))
+        write_audio(path := folder / f"{number}.wav", wave[: 10 * RATE] * 10 ** rng.uniform(-2, -0.3), RATE)
+        yield labelled(path, category, sounds)
+
+
+def labelled(path, category, sounds):
+    classes, unjudged = (
+        [label for label, categories in table.items() if category in categories]
+        for table in (sounds.classes, sounds.unjudged)
+    )
+    return path, classes, [*unjudged, "speech"], category
 
 
 def segment_f1(model, truth, files):
@@ -142,20 +164,16 @@ def evidence(model, data, debian):
     familiar = [*fold_four([data / "esc50", data / "kitchen20", data / "speech", debian])]
     familiar += [(path, (), (), "quiet") for path in mixed.quiet]
     soundscapes = segment_f1(model, mixed.truth, score_files(model, [*mixed.files.values()]))
-    return (
-        heard(model, listed),
-        [path.stem for path in wild.listed],
-        heard(model, familiar),
-        soundscapes,
-        floor_of(model),
-    )
+    with TemporaryDirectory() as folder:
+        familiar = heard(model, [*familiar, *signals(data, Path(folder))])
+    return heard(model, listed), [path.stem for path in wild.listed], familiar, soundscapes, floor_of(model)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", type=Path, help="the file, whose thresholds are replaced")
     parser.add_argument(
-        "data", type=Path, help="the folder with wild/, home20/, esc50/, kitchen20/ and speech/"
+        "data", type=Path, help="the folder with wild/, home20/, impulses/, esc50/, kitchen20/ and speech/"
     )
     parser.add_argument("debian", type=Path)
     arguments = parser.parse_args()

@@ -76,7 +76,6 @@ COMMANDS = {
     "classes list": "classes list --data home",
     "classes rename": "classes rename bell gong --data home",
     "verdicts list": "verdicts list --data home",
-    "verdicts learn": "verdicts learn --data home",
     "versions rollback": "versions rollback --data home",
     "versions list": "versions list --data home",
     "versions save": "versions save 1 --data home --out first.model",

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from statistics import fmean
 
 import numpy as np
@@ -50,11 +51,11 @@ def check(running: Model, candidate: Model, streams: Sequence[Stream] = ()) -> C
     false = scores["false events"] = [int((false_alarms(model, home) >= 0).sum()) for model in both]
     if false[1] > false[0]:
         faults.append(f"It raises more false events: {false[1]} against {false[0]}.")
-    replayed = _replay_f1(running, running)
+    replayed, peaks = _replay_f1(running, running), [home.scores(model).max(1) for model in both if home]
     faults += [
         f"It forgets {label} in your home."
         for label in running.labels
-        if home and label not in replayed and _misses(label, running, candidate, home)
+        if home and label not in replayed and _misses(label, running, candidate, peaks)
     ]
     rounded = {name: (round(old, 4), round(new, 4)) for name, (old, new) in scores.items()}
     return CheckResult(tuple(faults), rounded)
@@ -78,23 +79,32 @@ def false_alarms(model: Model, home: Windows) -> Floats:
 
     Those are the replayed mixtures that hold no class, and the home's quietest windows.
     """
-    known = embed_replay(model, validation=True)
-    quiet = [home.embeddings(model)[home.quietest()]] if home else []
-    embeddings = np.concatenate([known.equalised(model)[known.classless], *quiet])
-    return logit(networks_of(model).scores(embeddings).max(1)) - logit(model.thresholds)
+    peaks = [_replay_peaks(model)[embed_replay(model, validation=True).classless]]
+    if home:
+        peaks.append(networks_of(model).scores(home.embeddings(model)[home.quietest]).max(1))
+    return logit(np.concatenate(peaks)) - logit(model.thresholds)
 
 
-def _misses(label: str, running: Model, candidate: Model, home: Windows) -> bool:
+def _misses(label: str, running: Model, candidate: Model, peaks: Sequence[Floats]) -> bool:
     """Says whether the candidate misses too many windows in which the running model is sure of `label`."""
-    was, now = (home.scores(each)[..., each.labels.index(label)].max(1) for each in (running, candidate))
+    was, now = (
+        own[:, each.labels.index(label)] for each, own in zip((running, candidate), peaks, strict=True)
+    )
     sure = is_sure(was, running.thresholds[running.labels.index(label)], HOME_SURE)
     return bool((now[sure] < candidate.manifest.thresholds[label]).sum() > 1 + HOME_FORGETTING * sure.sum())
+
+
+@lru_cache(maxsize=8)  # An increment and its check ask about the same few models many times.
+def _replay_peaks(model: Model) -> Floats:
+    """Returns the highest scores in each held-out window of the replay buffer: (windows, classes)."""
+    embeddings = embed_replay(model, validation=True).equalised(model)
+    return np.asarray(networks_of(model).scores(embeddings).max(1))
 
 
 def _replay_f1(model: Model, running: Model) -> dict[str, float]:
     """Returns each trained class's window-level F1 on the held-out part of the replay buffer."""
     known = embed_replay(model, validation=True)
-    raised = networks_of(model).scores(known.equalised(model)).max(1) >= model.thresholds
+    raised = _replay_peaks(model) >= model.thresholds
     f1 = {}
     for label, truth in zip(model.labels, known.classes.max(1).T, strict=False):
         if label in running.labels and truth.sum() >= FEWEST_WINDOWS:

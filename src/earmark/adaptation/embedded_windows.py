@@ -88,6 +88,7 @@ class Windows:
         """Returns each frame's level in decibels: (packets, frames)."""
         return np.asarray(10 * np.log10((10 ** (self.decibels() / 10)).sum(2)))
 
+    @cached_property
     def quietest(self) -> Flags:
         """Flags the windows whose loudest frame is quietest, for each sensor, as their gains differ.
 

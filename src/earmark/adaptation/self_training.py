@@ -45,7 +45,7 @@ def targets(model: Model, windows: Windows) -> Floats:
     own, cut = logistic(model.head.logits(embeddings)), logit(model.learned.thresholds)
     shared = (own + _of_neighbours(own, embeddings, windows, model)) / 2
     shared = logistic(np.asarray(cut + SHARPNESS * (logit(shared) + BOLDNESS - cut), np.float32))
-    shared[windows.quietest()] = 0
+    shared[windows.quietest] = 0
     sure = is_sure(own.max(1, keepdims=True), model.learned.thresholds)
     return np.where(model.head.taught, own, np.maximum(shared, own * sure))
 

@@ -50,7 +50,7 @@ def summarise_background(model: Model, streams: Sequence[Stream]) -> bytes:
         return b""
     traits = home.traits(model)
     rows = traits.pooled(home.heard(traits.embedding.shape[1]))
-    return model.summary_format.pack(rows.at(home.quietest() & ~home.blurred()))
+    return model.summary_format.pack(rows.at(home.quietest & ~home.blurred()))
 
 
 def _summary(model: Model, excerpt: Excerpt, varied: bool) -> bytes | None:

@@ -6,6 +6,7 @@ holds no words and cannot be played.
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -92,15 +93,20 @@ def rhythm(levels: Floats) -> Floats:
 
     The first gives a beat's period, and the second also how long each beat lasts.
     """
-    frames, amplitudes = (
-        levels.shape[1],
-        10 ** ((levels - levels.max((1, 2), keepdims=True)) / (20 * UNITS_PER_DB)),
-    )
-    changes = np.diff(amplitudes, axis=1)
+    count, frames, _ = levels.shape
+    decibels = (levels - levels.max((1, 2), keepdims=True)) / UNITS_PER_DB
+    changes = np.diff(np.exp(decibels * np.float32(np.log(10) / 20)), axis=1)
     both = np.stack([changes.clip(0), changes], 1)
-    spectra = (abs(np.fft.rfft(both - both.mean(2, keepdims=True), 2 * frames, axis=2)) ** 2).sum(3)
-    correlations = np.fft.irfft(spectra)[..., SHORTEST_LAG:][..., : frames // 2].astype(np.float32)
-    return unit(correlations).reshape(len(levels), frames)
+    both -= both.mean(2, keepdims=True)
+    products = (both @ both.swapaxes(2, 3)).reshape(count, 2, (frames - 1) ** 2)  # of every pair of frames
+    return unit(products @ _lags(frames)).reshape(count, frames)
+
+
+@cache
+def _lags(frames: int) -> Floats:
+    """Returns a matrix, (pairs of changes, lags), that flags the pairs that lie each lag apart."""
+    apart = np.subtract.outer(np.arange(frames - 1), np.arange(frames - 1)).reshape(-1, 1)
+    return np.asarray(apart == SHORTEST_LAG + np.arange(frames // 2), np.float32)
 
 
 def beat_of(rhythms: Floats) -> float:
