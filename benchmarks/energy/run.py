@@ -26,7 +26,7 @@ from earmark.sensor.packet import Kind
 from earmark.sensor.settings import MAX_PACKET_BYTES, NOTIFICATION_BYTES
 
 RESULTS = Path(__file__).parents[1] / "results" / "energy.json"
-MODELS = ("home20", "home20-8k")
+MODELS = ("home", "home-8k")
 PAPER_COVERAGE = 0.47
 EVENING_HOURS = 3
 BATTERY_CASES = [
@@ -60,7 +60,7 @@ def study_of(
 
 def policy_cost(folder: Path, gain_db: float) -> dict:
     """Each file on its own, as `earmark evaluate` scores them."""
-    model, soundscapes, scores = load_model("home20"), soundscapes_of(folder, "home20"), {}
+    model, soundscapes, scores = load_model("home"), soundscapes_of(folder, "home"), {}
     truth = dict(
         enumerate(soundscape.events for soundscape in soundscapes[: len(Benchmark.read(folder).files)])
     )
@@ -95,7 +95,7 @@ def on_battery(folder: Path, case: str) -> dict:
 
 
 def waking_at(folder: Path, level: float) -> dict:
-    study = study_of(folder, "home20-8k", "nano", evening=EVENING_HOURS, wake_db_spl=level)
+    study = study_of(folder, "home-8k", "nano", evening=EVENING_HOURS, wake_db_spl=level)
     return asdict(study.wake_on_sound())
 
 
@@ -105,7 +105,7 @@ def without_battery(folder: Path, seed: int) -> dict:
     low, high = 100.0, 420.0
     for _ in range(7):
         lux = (low + high) / 2
-        coverage = studies["home20-8k"].batteryless_sedac(lux).coverage
+        coverage = studies["home-8k"].batteryless_sedac(lux).coverage
         if abs(coverage - PAPER_COVERAGE) < 0.005:
             break
         low, high = (lux, high) if coverage < PAPER_COVERAGE else (low, lux)
@@ -129,7 +129,7 @@ def main() -> None:
         "batteryless by seed": (without_battery, range(arguments.days)),
         "policy by gain in dB": (policy_cost, (0, -12, 12)),
         "battery by model, board and evening": (on_battery, BATTERY_CASES),
-        "home20-8k by wake threshold": (waking_at, WAKE_DB_SPL),
+        "home-8k by wake threshold": (waking_at, WAKE_DB_SPL),
     }
     with Pool() as pool:
         started = {
