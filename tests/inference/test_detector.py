@@ -72,5 +72,8 @@ def test_a_bad_packet_changes_nothing(packets, change, cause):
 
 def test_thresholds_can_be_replaced(alarm):
     assert "siren" in {event.label for event in detect(alarm, thresholds={"siren": 1e-6})}
+    packets = Sensor().push(alarm)
+    eager = Detector(thresholds={"Glass break": 1e-6})
+    assert "glass_break" in {event.label for event in eager.push(packets) + eager.flush()}
     with pytest.raises(EarmarkError, match="has no class 'dgo'"):
         Detector(thresholds={"dgo": 0.5})

@@ -93,6 +93,18 @@ def test_files_follow_a_given_start_in_the_order_of_their_numbers(alarm_wav, tmp
         earmark.report(tmp_path, start=TEN_PM)
 
 
+def test_a_hole_in_a_file_was_not_recorded(tmp_path):
+    path = tmp_path / "20270131_220000.flac"
+    soundfile.write(path, np.random.default_rng(0).uniform(-0.1, 0.1, 30 * RATE), RATE)
+    data = bytearray(path.read_bytes())
+    third = len(data) // 3
+    data[third : 2 * third] = bytes(third)
+    path.write_bytes(data)
+    with pytest.raises(earmark.PartlyRead) as caught:
+        earmark.report(path, labels="dog")
+    assert caught.value.result.rows[0].recorded_seconds == pytest.approx(20, abs=1)
+
+
 def test_a_file_can_end_when_it_was_modified(alarm_wav):
     os.utime(alarm_wav, (0, TEN_PM.timestamp() + 1))
     rows = earmark.report(alarm_wav, start="modified", timezone=UTC, labels="dog").rows

@@ -158,6 +158,17 @@ def test_a_microphone(house, pcm, soundscape, monkeypatch):
     assert "microphone attic: need exactly one input of that name (inputs: desk)" in unknown.log.read_text()
 
 
+def test_undated_files_are_sent_in_the_order_of_their_numbers(house):
+    house.start()
+    (folder := house.folder / "recordings").mkdir()
+    for name in ("part2.wav", "part10.wav"):
+        (folder / name).write_text("not sound")
+    listen = house.listen(folder, "--fast")
+    assert listen.wait(60) == 1
+    errors = listen.log.read_text()
+    assert errors.index("part2.wav") < errors.index("part10.wav")
+
+
 def test_an_interrupted_fast_run_can_be_run_again_and_stores_each_event_once(house, soundscape):
     house.start()
     (folder := house.folder / "recordings").mkdir()

@@ -1,6 +1,6 @@
 """Keeps account of the sound that a damaged file has lost, and says it in one line."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 SLACK_SECONDS = 0.2  # a stated length may include the encoder's delay and padding
 
@@ -9,15 +9,11 @@ SLACK_SECONDS = 0.2  # a stated length may include the encoder's delay and paddi
 class Damage:
     """The sound that is missing from one file. It is false if the file is whole."""
 
-    holes: int = 0
-    first_hole: float = 0.0
-    lost_seconds: float = 0.0
+    holes: list[tuple[float, float]] = field(default_factory=list)  # Each is a start and an end, in seconds.
     ending: str = ""
 
     def add_hole(self, start: float, seconds: float) -> None:
-        self.first_hole = self.first_hole if self.holes else start
-        self.holes += 1
-        self.lost_seconds += seconds
+        self.holes.append((start, start + seconds))
 
     def check_length(self, decoded: float, stated: float) -> None:
         if decoded < stated - SLACK_SECONDS:
@@ -27,6 +23,9 @@ class Damage:
         return bool(self.holes or self.ending)
 
     def __str__(self) -> str:
-        where = f"in {self.holes} places, the first at" if self.holes > 1 else "at"
-        holes = f"{self.lost_seconds:.2f} s cannot be decoded {where} {self.first_hole:.1f} s"
-        return "truncated or corrupt: " + "; ".join(filter(None, [holes * bool(self.holes), self.ending]))
+        faults = [self.ending] if self.ending else []
+        if self.holes:
+            where = f"in {len(self.holes)} places, the first at" if self.holes[1:] else "at"
+            lost = sum(end - start for start, end in self.holes)
+            faults.insert(0, f"{lost:.2f} s cannot be decoded {where} {self.holes[0][0]:.1f} s")
+        return "truncated or corrupt: " + "; ".join(faults)

@@ -36,7 +36,7 @@ def read_blocks(path: Path, rate: int) -> Iterator[Samples]:
         size = os.fstat(file.fileno()).st_size
         yield from followed(_decode(file, rate, damage), path.name, lambda _: file.tell() / size)
     if damage:
-        raise PartlyRead(printable(f"{path}: {damage}"))
+        raise PartlyRead(printable(f"{path}: {damage}"), holes=damage.holes)
 
 
 def holds_sound(path: Path) -> bool:

@@ -133,7 +133,7 @@ def _stated_seconds(container: InputContainer, track: av.AudioStream) -> float:
     match container.format.name.split(",")[0]:
         case "aiff" | "flac" | "mov" | "wv":
             return seconds
-        case "mp3" if seconds * (track.bit_rate or 0) / 8 > 1.01 * (container.size or 0):
+        case "mp3" if seconds * (track.codec_context.bit_rate or 0) / 8 > 1.01 * (container.size or 0):
             return seconds  # more than the file could hold, so not a guess from its size
         case "matroska" if len(container.streams) == 1:
             return (container.duration or 0) / av.time_base

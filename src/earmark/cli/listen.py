@@ -96,7 +96,7 @@ def _dated_files(sources: list[str], arguments: Namespace) -> list[tuple[Path, f
     from earmark.reporting.clock import in_order, zone_named
     from earmark.reporting.file_times import JUST_ENDED, start_times
 
-    paths = list(audio.find_files(map(Path, sources)))
+    paths = [path for source in sources for path in in_order(audio.find_files([Path(source)]))]
     if not arguments.fast:
         return [(path, JUST_ENDED) for path in paths]
     paths = in_order(paths) if isinstance(arguments.start, datetime) else paths

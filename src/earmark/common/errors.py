@@ -12,9 +12,16 @@ class EarmarkError(Exception):
 class PartlyRead(EarmarkError):
     """Some of the input is damaged or unreadable. `result` is what the call made of the rest, if anything."""
 
-    def __init__(self, message: str, result: Any = None, faults: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        message: str,
+        result: Any = None,
+        faults: Sequence[str] = (),
+        holes: Sequence[tuple[float, float]] = (),
+    ) -> None:
         super().__init__(message)
         self.result, self.faults = result, list(faults) or [message]  # There is one line for each file.
+        self.holes = holes  # These spans of one file, in seconds, were filled with silence.
 
 
 @contextmanager

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 
 from earmark.common.errors import EarmarkError, error_context
+from earmark.common.text import as_spelt
 from earmark.inference.embedding import FeatureCache, history_of, listen
 from earmark.inference.events import Event, ending_pause, merge
 from earmark.inference.networks import networks_of
@@ -26,16 +27,15 @@ class Detector:
     ) -> None:
         model = load_model(model)
         self.labels = model.labels
-        for label, threshold in (thresholds or {}).items():
+        thresholds = {as_spelt(name, self.labels): each for name, each in (thresholds or {}).items()}
+        for label, threshold in thresholds.items():
             if label not in self.labels:
                 raise EarmarkError(
                     f"{model.manifest.name}: has no class {label!r} ({', '.join(self.labels)})"
                 )
             if not 0 < threshold <= 1:
                 raise EarmarkError(f"{label}: a threshold is above 0 and at most 1, not {threshold}")
-        self._thresholds = np.array(
-            [*{**model.manifest.thresholds, **(thresholds or {})}.values()], np.float32
-        )
+        self._thresholds = np.array([*(model.manifest.thresholds | thresholds).values()], np.float32)
         self._networks = networks_of(model)
         self._manifest, self._window_ms = model.manifest, model.manifest.sensor.window_ms
         self._features = FeatureCache(model.manifest.look_back + 1)

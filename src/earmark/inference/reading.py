@@ -37,12 +37,13 @@ class Reading:
     def __init__(self, source: Source, sensor: Sensor, rate: int | None = None) -> None:
         self._source, self._sensor, self._rate = source, sensor, rate
         self._damage = ""
+        self.holes: Sequence[tuple[float, float]] = ()
 
     def __iter__(self) -> Iterator[list[Packet]]:
         try:
             yield from packet_batches(self._source, self._sensor, self._rate)
         except PartlyRead as error:
-            self._damage = str(error)
+            self._damage, self.holes = str(error), error.holes
             yield self._sensor.flush()
 
     def checked(self, result: Result) -> Result:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
+from itertools import chain
 from pathlib import Path
 from typing import Literal
 
@@ -53,7 +54,9 @@ class FileListener:
             return reading.checked(Heard(0, [(first, last)], sounds))
         seconds = sensor.seconds or last
         origin -= seconds * (self.start == "modified")
-        return reading.checked(Heard(origin, [(0, seconds)], sounds, None if is_recording(path) else path))
+        edges = [0, *chain.from_iterable(reading.holes), seconds]
+        recorded = list(zip(edges[::2], edges[1::2], strict=True))
+        return reading.checked(Heard(origin, recorded, sounds, None if is_recording(path) else path))
 
     def in_sequence(self, paths: Sequence[Path], results: Iterable[tuple[Path, Heard]]) -> Iterator[Heard]:
         """Yield what was heard. If the start is a time, each file begins where the last one ended."""
@@ -66,7 +69,7 @@ class FileListener:
                 raise EarmarkError(
                     f"{expected}: cannot be read, so the times of the files after it are unknown"
                 )
-            ((first, last),) = heard.recorded
+            first, last = heard.recorded[0][0], heard.recorded[-1][1]
             yield replace(heard, origin=now - first)
             now += last - first
 

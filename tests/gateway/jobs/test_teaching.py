@@ -18,7 +18,7 @@ from earmark.gateway.database.events import Span, label_event
 from earmark.gateway.database.examples import traces_of
 from earmark.gateway.database.rules import read_choices, set_rule
 from earmark.gateway.database.serving import in_service, roll_back, use_version
-from earmark.gateway.jobs import learning, teaching
+from earmark.gateway.jobs import derivation, learning, teaching
 from earmark.gateway.jobs.naming import name_sounds
 from earmark.inference import speech_blurring
 
@@ -42,6 +42,20 @@ def test_a_name_that_was_rolled_back_starts_afresh(learner):
     roll_back(learner.store)
     assert "was taken out of 1 verdict" in learner.teach("Frog", HIGH).lines[-1]
     assert learner.raised(HIGH) == {"Frog"} and "Frog" not in learner.raised(LOW)
+
+
+def test_a_failure_to_teach_a_removed_name_loses_no_verdict(learner, monkeypatch):
+    def fail(*_, **__):
+        raise EarmarkError("cannot be learned")
+
+    learner.teach("Frog", LOW)
+    (heard,) = learner.play(packets_of(LOW, 9))
+    label_event(learner.store, heard.id, "Frog")
+    roll_back(learner.store)
+    monkeypatch.setattr(derivation, "derive", fail)
+    with pytest.raises(EarmarkError, match="cannot be learned"):
+        learner.teach("Frog", HIGH)
+    assert rows(learner.store, schema.events, schema.events.c.id == heard.id)[0].truth == "Frog"
 
 
 def test_no_renaming_holds_a_smoke_alarm_back_or_spoils_a_rule(learner):

@@ -55,8 +55,11 @@ class Candidate(NamedTuple):
 
 
 def derive_all(home: Home, plans: Iterable[Plan], renamed: Mapping[str, str] = {}) -> list[Candidate]:
-    """Derives each plan's model. `renamed` has the new labels of classes, which the verdicts lack so far."""
-    judged = read_verdicts(home.store)
+    """Derives each plan's model.
+
+    `renamed` has the new labels of classes, which the verdicts lack so far. An empty one leaves a class out.
+    """
+    judged = [each for each in read_verdicts(home.store) if renamed.get(each.row.label) != ""]
     return [_derive(home, plan, judged, renamed) for plan in plans]
 
 
@@ -109,6 +112,6 @@ def _verdict(judged: Judged, summary: bytes | None) -> Verdict:
 
 def _relabelled(verdicts: Iterable[Verdict], labels: Mapping[str, str]) -> list[Verdict]:
     return [
-        Verdict(each.summary, *(label and labels.get(label, label) for label in (each.said, each.truth)))
+        Verdict(each.summary, *(labels.get(name or "", name) or None for name in (each.said, each.truth)))
         for each in verdicts
     ]

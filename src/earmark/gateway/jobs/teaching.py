@@ -1,6 +1,6 @@
 """Teaches a class, drops some of its examples, renames it or removes it, in every room at once."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 import sqlalchemy as sa
@@ -71,7 +71,7 @@ def teach(
         report.append(f"Nothing is left of {count(gone, 'sound')}, whose packets have been deleted.")
     if known and not known.examples:
         report.append(f"The earlier examples of {label} were not kept, so these take their place.")
-    return _submit_class(home, plans, label, [*report, *_clear_name(home, places, label)], also)
+    return _submit_class(home, plans, label, report, also, _namesake(home, places, label))
 
 
 def drop(home: Home, label: str, examples: Sequence[int]) -> Result:
@@ -116,8 +116,9 @@ def rename(home: Home, label: str, new_label: str) -> Result:
         plan = Plan.of(place, f"renamed {label} to {new_label}", classes)
         built_in = label in plan.base.taught_labels
         plans.append(replace(plan, base=renamed(plan.base, label, new_label)) if built_in else plan)
-    report = _clear_name(home, everywhere, new_label)
-    return submit(home, derive_all(home, plans, {label: new_label}), Origin.TAUGHT, report)
+    namesake = _namesake(home, everywhere, new_label)
+    candidates = derive_all(home, plans, {label: new_label, **namesake})
+    return submit(home, candidates, Origin.TAUGHT, _set_aside(home, namesake))
 
 
 def taught_label(home: Home, label: str) -> str:
@@ -145,20 +146,29 @@ def _submit_class(
     label: str,
     remarks: Sequence[str] = (),
     also: Callable[[sa.Connection], object] = lambda _: None,
+    namesake: Mapping[str, str] = {},
 ) -> Result:
-    candidates = derive_all(home, plans)
+    candidates = derive_all(home, plans, namesake)
     reports = [each for candidate in candidates for each in candidate.report.classes if each.label == label]
     if failed := [each for each in reports if not each.taught]:
         raise EarmarkError(str(failed[0]))
-    return submit(home, candidates, Origin.TAUGHT, [*map(str, reports[:1]), *remarks], also=also)
+    report = [*map(str, reports[:1]), *remarks, *_set_aside(home, namesake)]
+    return submit(home, candidates, Origin.TAUGHT, report, also=also)
 
 
-def _clear_name(home: Home, places: Sequence[Place], label: str) -> list[str]:
-    """Keeps a new class from inheriting the verdicts on an earlier one with the same name."""
+def _namesake(home: Home, places: Sequence[Place], label: str) -> dict[str, str]:
+    """Returns the renaming that keeps a new class from inheriting the verdicts on a removed one."""
     if any(label in row.thresholds for scope, row in home.serving.items() if scope in home.everywhere()):
-        return []
+        return {}
     halves = {place.scope.half for place in places}
     earlier = any(label in row.thresholds and row.sensor_half in halves for row in list_versions(home.store))
-    if not (number := earlier and set_aside(home.store, label)):
-        return []
-    return [f"An earlier class called {label} was taken out of {count(number, 'verdict')}."]
+    return {label: ""} if earlier else {}
+
+
+def _set_aside(home: Home, namesake: Mapping[str, str]) -> list[str]:
+    """Changes the stored verdicts. This waits until the new class is learned, so that a failure loses none."""
+    return [
+        f"An earlier class called {label} was taken out of {count(number, 'verdict')}."
+        for label in namesake
+        if (number := set_aside(home.store, label))
+    ]

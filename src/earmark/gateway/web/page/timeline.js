@@ -51,7 +51,7 @@ export class Timeline {
     const offset = 60_000 * new Date(start).getTimezoneOffset();
     const first = Math.ceil((start - offset) / step) * step + offset;
     const ticks = Array.from({ length: Math.ceil((end - first) / step) }, (_, index) => first + index * step);
-    const clock = { hour: "2-digit", minute: "2-digit", hour12: false, second: step < 60_000 ? "2-digit" : undefined };
+    const clock = { hour: "2-digit", minute: "2-digit", second: step < 60_000 ? "2-digit" : undefined };
     fill(this.#axis, ticks.map((time) =>
       h("span", { style: { "--at": this.#seconds(time) } }, new Date(time).toLocaleTimeString([], clock))));
     const style = { "--start": this.#seconds(start), "--span": this.#span, "--tick": this.#seconds(first), "--step": step / 1000 };
