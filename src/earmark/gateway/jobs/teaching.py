@@ -166,7 +166,7 @@ def _namesake(home: Home, places: Sequence[Place], label: str) -> dict[str, str]
 
 
 def _set_aside(home: Home, namesake: Mapping[str, str]) -> list[str]:
-    """Changes the stored verdicts. This waits until the new class is learned, so that a failure loses none."""
+    """Changes the stored verdicts. It waits until the new class is learned, so that a failure loses none."""
     return [
         f"An earlier class called {label} was taken out of {count(number, 'verdict')}."
         for label in namesake
