@@ -25,6 +25,8 @@ def job(path):
     return path.name
 
 if __name__ == "__main__":
+    if "early" in sys.argv:
+        os.register_at_fork(after_in_child=lambda: signal.raise_signal(signal.SIGINT))
     multiprocessing.set_start_method(sys.argv[1])
     try:
         print(*spread(job, [Path(name) for name in sys.argv[2:]], 2), sep="|")
@@ -58,6 +60,10 @@ def test_a_bug_ends_the_run_and_is_told_once_with_its_place(start):
 
 def test_workers_follow_a_killed_parent_quietly(start):
     assert start("fork", "a", "parent", "b").communicate(timeout=60) == ("", "")  # they hold its pipes
+
+
+def test_a_worker_that_is_still_starting_leaves_ctrl_c_to_its_parent(start):
+    assert start("fork", "early").communicate(timeout=30) == ("early\n", "")
 
 
 def test_ctrl_c_leaves_no_unfinished_file(start, tmp_path):

@@ -71,14 +71,22 @@ def spread(
 def _worker(job: Callable[[Path], object]) -> Iterator[Connection]:
     ours, theirs = Pipe()
     process = Process(target=_serve, args=(job, theirs), daemon=True)
-    with ours:
-        with theirs:
+    with ours, ExitStack() as ending:
+        with theirs, _ctrl_c_deferred():
             process.start()
-        try:
-            yield ours
-        finally:
-            process.terminate()
-            process.join()
+            ending.callback(process.join)
+            ending.callback(process.terminate)
+        yield ours
+
+
+@contextmanager
+def _ctrl_c_deferred() -> Iterator[None]:
+    """A new process inherits this, so Ctrl-C cannot make it print a traceback before it is ready."""
+    with ExitStack() as restoring:
+        if sys.platform != "win32":
+            before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+            restoring.callback(signal.pthread_sigmask, signal.SIG_SETMASK, before)
+        yield
 
 
 def _serve(job: Callable[[Path], object], pipe: Connection) -> None:
