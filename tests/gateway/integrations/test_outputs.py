@@ -1,5 +1,6 @@
 """Webhooks and Apprise, set up in gateway.toml or through the API."""
 
+import io
 import logging
 
 import pytest
@@ -101,8 +102,11 @@ def test_an_apprise_url_has_one_recipient_so_that_no_retry_doubles_an_alert():
         target_of(outputs.OutputKind.APPRISE, "ntfy://127.0.0.1/mine/yours?mode=private")
 
 
-def test_apprise_is_added_tested_and_removed_without_showing_its_url(hook, house, caplog):
+def test_apprise_is_added_tested_and_removed_without_showing_its_url(hook, house, caplog, monkeypatch):
     caplog.set_level(logging.DEBUG)
+    # pytest also captures the loggers that are cut off from the gateway's log, so the test needs its own.
+    log = io.StringIO()
+    monkeypatch.setattr(logging.root, "handlers", [logging.StreamHandler(log)])
     house.start()
     api, url = api_of(house), f"ntfy://me:s3cret@127.0.0.1:{hook.server_port}/s3cret?mode=private"
     answers = [api.post("outputs", json={"kind": "apprise", "url": url}) for _ in range(2)]
@@ -123,7 +127,8 @@ def test_apprise_is_added_tested_and_removed_without_showing_its_url(hook, house
         answers.append(api.post("outputs", json={"kind": kind, "url": "s3cret"}))
         assert answers[-1].is_client_error
     assert api.delete("outputs/1").status_code == 204 and api.get("outputs").json() == []
-    assert "s3cret" not in caplog.text + "".join(answer.text for answer in answers)
+    assert "403" in log.getvalue()
+    assert "s3cret" not in log.getvalue() + "".join(answer.text for answer in answers)
 
 
 @pytest.mark.parametrize("text", ['alerts.webhooks = ["ftp://a/s3cret"]', 'mqtt.url = "me:s3cret@broker"'])
