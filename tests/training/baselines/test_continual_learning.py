@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from fixtures import homes, sounds
 
 import earmark
@@ -7,9 +8,10 @@ from earmark.adaptation.merging import merge
 from earmark.training.baselines import continual_learning
 
 
-def test_the_published_method_moves_the_representation_and_keeps_the_rest(monkeypatch):
+@pytest.mark.parametrize("name", ["home", "home20"])
+def test_the_published_method_moves_the_representation_and_keeps_the_rest(monkeypatch, name):
     monkeypatch.setattr(continual_learning, "PROJECTOR_STEPS", 10)
-    model = earmark.teach("warbler", [sounds.clip(0), sounds.clip(1)], model=homes.forgetful())
+    model = earmark.teach("warbler", [sounds.clip(0), sounds.clip(1)], model=homes.forgetful(name))
     learned = continual_learning.adapt_as_published(model, homes.home(0, 11)[0], epochs=2)
     assert (learned.sensor_half_id, learned.labels) == (model.sensor_half_id, model.labels)
     before, after = (continual_learning.system_of(each).detector.state_dict() for each in (model, learned))

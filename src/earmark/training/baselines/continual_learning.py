@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import safetensors.torch
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -25,6 +24,7 @@ from earmark.model.event_model import Model
 from earmark.nets.interface import Received
 from earmark.training import augmentation
 from earmark.training.baselines.barlow_twins import Projector, barlow_twins
+from earmark.training.export.stored_weights import unpack_weights
 from earmark.training.export.to_onnx import export
 from earmark.training.loop import fit
 from earmark.training.precision import mixed_precision
@@ -76,7 +76,7 @@ def on_mean_networks(models: Sequence[Model]) -> list[Model]:
 
 def system_of(model: Model) -> System:
     system = System(parse(Recipe, json.loads(model.manifest.recipe)), torch.device("cpu"))
-    system.stored.load_state_dict(safetensors.torch.load(model.training.weights))
+    system.stored.load_state_dict(unpack_weights(model))
     return system.eval()
 
 
