@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import earmark
+from earmark import audio
 from earmark.inference.speech_blurring import speech_detector_for
 from earmark.model.event_model import FILES, SUPERSEDED
 
@@ -49,6 +50,21 @@ def test_smoke_and_carbon_monoxide_alarms(label, gate, gain):
     assert {event.label for event in earmark.detect(samples, model="home20")} == {"alarm"}
 
 
+@pytest.mark.parametrize("hertz", [2048, 4096])
+@pytest.mark.parametrize("gain", [0.01, 0.5])
+def test_a_microwave_is_no_emergency(hertz, gain):
+    hiss = np.random.default_rng(0).normal(0, 1e-3, len(TIME))
+    samples = gain * np.sin(2 * np.pi * hertz * TIME) * ((TIME % 1 < 0.5) & (TIME > 1) & (TIME < 6)) + hiss
+    assert {event.label for event in earmark.detect(samples)} == {"alarm", "appliance_beep"}
+
+
+@pytest.mark.parametrize("decibels", [-30, -55])
+def test_a_real_tap_that_runs_for_minutes_is_one_event(shared, decibels):
+    tap = audio.read(shared / "data/kitchen20/audio/3-333440-A-7.ogg", 16000)
+    (event,) = earmark.detect(np.resize(tap / tap.std() * 10 ** (decibels / 20), 660 * 16000))
+    assert event.label == "running_water" and event.offset - event.onset > 650
+
+
 def test_flashed_sensors_get_the_new_models_and_base_owes_nothing_to_them():
     for old, new in SUPERSEDED.items():
         assert earmark.load_model(new).sensor_half_id == earmark.load_model(old).sensor_half_id
@@ -79,7 +95,7 @@ def scored_by(scorer, cli, folder, tmp_path, *options):
 
 def test_home_is_right_on_real_recordings(cli, shared, tmp_path):
     scores = scored_by(shared / "tools/score_wild.py", cli, shared / "data/wild", tmp_path)
-    assert scores["f1"] >= 0.75
+    assert scores["f1"] >= 0.79
     assert scores["recall"]["smoke_alarm"] >= 0.9
     assert scores["urgent_false_per_hour"]["music"] == 0
 

@@ -7,7 +7,7 @@ import numpy as np
 import soxr
 
 from earmark.common.arrays import Floats
-from earmark.datasets import synthetic
+from earmark.datasets import synthetic, synthetic_signals
 from earmark.datasets.writing import write_audio
 
 SECONDS = 25
@@ -18,7 +18,7 @@ ROOMS = {
         (11.0, "music", synthetic.music),
         (18.0, "a siren", synthetic.siren),
     ),
-    "Kitchen": ((7.0, "a timer", synthetic.beeper), (15.0, "knocks", synthetic.knock)),
+    "Kitchen": ((5.0, "a timer", synthetic_signals.appliance), (15.0, "knocks", synthetic.knock)),
     "Bedroom": ((2.0, "a siren", synthetic.siren), (12.0, "a carbon monoxide alarm", synthetic.co_alarm)),
 }
 
