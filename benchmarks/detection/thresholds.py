@@ -36,7 +36,7 @@ OTHERS_PER_CLIP = 40  # for the F1 of a class that wild lacks
 SOUNDSCAPES, POOLING = 0.6, 0.5  # the weights of home20's segment F1, and of all classes' mean curve
 FALSE_COST, URGENT_COST = 0.002, 0.003  # in F1, for each clip an hour that fires in a LONG_RUNNING group
 URGENT = "baby_cry", "co_alarm", "doorbell", "glass_break", "scream", "siren", "smoke_alarm"
-VITAL, MISS_WEIGHT = ("co_alarm", "smoke_alarm"), 10  # A missed alarm counts as this many false ones.
+MISS_COSTS = {"smoke_alarm": 10, "co_alarm": 4}  # A missed alarm counts as this many false ones.
 LONG_RUNNING = "music", "machines", "quiet", "soundtrack"
 MARGIN = 0.3  # logits
 FOLDS = 5
@@ -69,7 +69,7 @@ def choose(labels, wild, familiar, soundscapes, floor):
     both = Clips(*map(np.concatenate, zip(wild, familiar, strict=True)))
     false_share = sum(each.fired(each.absent) / each.absent.sum(0).clip(1) for each in (wild, familiar)) / 2
     others = (wild.absent.sum(0) / counts[0].clip(1)).clip(max=OTHERS_PER_CLIP)
-    miss = np.where(np.isin(labels, VITAL), MISS_WEIGHT, 1)
+    miss = np.array([MISS_COSTS.get(label, 1) for label in labels])
     merit = (1 + miss) * recall / (miss + recall + others * false_share) + SOUNDSCAPES * soundscapes
     hourly = both.fired(both.absent * both.hourly[:, None])
     merit -= hourly * np.where(np.isin(labels, URGENT), URGENT_COST, FALSE_COST)

@@ -15,7 +15,7 @@ from earmark.sensor.quantiser import Coefficients
 from earmark.sensor.settings import SensorSettings
 
 LABEL = "speech"
-SUSPECT = 0.03  # the speech score from which a packet is blurred, far below an event's threshold
+SUSPECT = 0.02  # the speech score from which a packet is blurred, far below an event's threshold
 SPECTRUM_MS = 600  # a blurred packet has one spectrum for at least this long: several syllables
 
 
