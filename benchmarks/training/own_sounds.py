@@ -111,8 +111,9 @@ def run(name, data, work):
         *options,
     ]
     before, start = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]), time.monotonic()
-    subprocess.run(command, check=True)
+    status = subprocess.run(command, check=False).returncode  # A class that is never right gives 1.
     cost = {
+        "exit_status": status,
         "cpu_seconds": round(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before),
         "wall_seconds": round(time.monotonic() - start),
         "threads": os.environ.get("OMP_NUM_THREADS", "all"),
