@@ -21,6 +21,13 @@ PATIENCE_SECONDS = 900  # A notification is retried for this long, which outlast
 FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 0.5, 15.0
 POLL_SECONDS = 0.25
 
+# The lock keeps another gateway from sending the same notification.
+_CLAIM = (
+    sa.select(deliveries.c.id)
+    .where(deliveries.c.id == sa.bindparam("id"), PENDING)
+    .with_for_update(skip_locked=True)
+)
+
 
 class Sender:
     """The connection to an output, which is open inside a `with` block."""
@@ -115,11 +122,7 @@ class Dispatcher:
                 for row in rows
             }
             for row in rows:
-                # The lock keeps another gateway from sending the same notification.
-                claim = sa.select(deliveries.c.id).where(deliveries.c.id == row.delivery, PENDING)
-                if self._attempts[row.delivery].due <= now and db.scalar(
-                    claim.with_for_update(skip_locked=True)
-                ):
+                if self._attempts[row.delivery].due <= now and db.scalar(_CLAIM, {"id": row.delivery}):
                     self._attempt(db, row, self._attempts[row.delivery])
                     return True
         return False
