@@ -142,7 +142,7 @@ def test_esphome_names_each_mistake(exported):
 
 def test_each_boot_gives_the_events_of_detect_under_new_nonces(device, gateway, soundscape):
     samples = soundfile.read(soundscape, dtype="int16")[0]
-    events = detect(soundscape, packet_bytes=488)
+    events = sorted(detect(soundscape, packet_bytes=488), key=lambda event: (event.onset, event.label))
     expected = [(event.label, pytest.approx(event.onset - events[0].onset, abs=0.1)) for event in events]
 
     def heard():

@@ -164,11 +164,13 @@ def test_the_detector_fills_skipped_windows_but_not_lost_ones():
     assert starts(packets[:3] + packets[4:]) == [0, 1, 2, 6, 7]
 
 
-def test_a_heartbeat_ends_an_ongoing_event():
+def test_a_heartbeat_ends_an_ongoing_event_once_its_pause_is_long_enough():
     detector = Detector(thresholds=dict.fromkeys(load_model().labels, 1e-9))
     sensor = Sensor(listening=Listening(heartbeats=True))
     assert detector.push(sensor.push(hiss(2.5))) == [] and detector.ongoing
     assert {event.offset for event in detector.push(sensor.sleep(2))} == {2.5}
+    assert {event.label for event in detector.ongoing} == set(load_model().manifest.steady)
+    assert {event.offset for event in detector.push(sensor.sleep(61))} == {2.5}
     assert not detector.ongoing
 
 

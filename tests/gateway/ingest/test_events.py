@@ -60,7 +60,9 @@ def test_order_repeats_losses_and_restarts_leave_no_trace(each_bench):
 
 def test_a_late_packet_joins_two_events_under_the_labelled_ones_id(bench, low):
     key = bench.enrol()
-    onset, offset, label, _ = max(detected(home_packets(), thresholds=low), key=lambda e: e[1] - e[0])
+    steady = load_model().manifest.steady  # One missing window does not split an event of these classes.
+    events = [event for event in detected(home_packets(), thresholds=low) if event[2] not in steady]
+    onset, offset, label, _ = max(events, key=lambda e: e[1] - e[0])
     envelopes = encrypted(key, home_packets())
     inside = [at for at, p in enumerate(home_packets()) if p.payload and onset < p.uptime_ms < offset - 5000]
     late = envelopes.pop(inside[0])

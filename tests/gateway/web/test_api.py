@@ -38,7 +38,11 @@ def notices(response):
 
 def test_events_are_those_that_detect_finds(stored, soundscape):
     stored.hear()
-    found, expected = stored.get("events")["events"][::-1], detect(soundscape)
+    listed = stored.get("events")["events"]
+    assert [event["onset"] for event in listed] == sorted((event["onset"] for event in listed), reverse=True)
+    # Events that start together have no stated order.
+    found = sorted(listed, key=lambda event: (event["onset"], event["label"]))
+    expected = sorted(detect(soundscape), key=lambda event: (event.onset, event.label))
     assert [(e["label"], e["score"], e["room"]) for e in found] == [
         (e.label, e.score, "Hall") for e in expected
     ]
