@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 import pytest
+import sqlalchemy as sa
 from fixtures.programs import eventually
 from hypothesis import given
 from hypothesis import strategies as st
@@ -48,6 +49,24 @@ def test_events_are_those_that_detect_finds(stored, soundscape):
     ]
     onsets = [datetime.fromisoformat(event["onset"]).timestamp() for event in found]
     assert np.diff(onsets) == pytest.approx(np.diff([event.onset for event in expected]), abs=0.002)
+
+
+@pytest.mark.parametrize("path", ["days", "near-misses"])
+@pytest.mark.parametrize("query", [{"room": "Hall"}, {"room": "Hall", "label": "dog"}, {"sensor_id": 1}])
+def test_a_filter_reads_no_rows_that_it_rejects(shared_site, path, query):
+    statements = []
+
+    def keep(db, cursor, statement, parameters, context, many):
+        if "count(*)" in statement or "FROM candidates" in statement:
+            statements.append((statement, parameters))
+
+    sa.event.listen(shared_site.store.engine, "before_cursor_execute", keep)
+    shared_site.get(path, **query)
+    sa.event.remove(shared_site.store.engine, "before_cursor_execute", keep)
+    with shared_site.store.read() as db:
+        plans = [db.exec_driver_sql(f"EXPLAIN QUERY PLAN {sql}", values).all() for sql, values in statements]
+    steps = [step.detail for plan in plans for step in plan if "_by_" in step.detail]
+    assert steps and all("COVERING INDEX" in step for step in steps), steps
 
 
 def test_pages_neither_skip_nor_repeat_while_events_arrive(stored):

@@ -259,7 +259,8 @@ events = sa.Table(
     sa.Index("events_by_time", "onset_ms", "id"),
     sa.Index("events_by_sensor", "sensor_id", "onset_ms"),
     sa.Index("events_by_room", "room", "onset_ms"),
-    sa.Index("events_by_label", "label", "onset_ms"),
+    # With `room` at its end, an index can filter by room. One more index would cost a page at each write.
+    sa.Index("events_by_label", "label", "onset_ms", "id", "room"),
     sa.Index("events_by_sensor_and_label", "sensor_id", "label", "onset_ms"),
     sa.Index("events_by_boot", "boot_id", "offset_uptime_ms"),
     _partial_index("events_alerted", "sensor_id", "alerted_ms", where="alerted_ms IS NOT NULL"),
@@ -276,8 +277,8 @@ candidates = sa.Table(
     _required("missed", sa.Boolean),  # A near miss is a candidate that stayed below its threshold.
     sa.Column("truth", sa.Text),
     _partial_index("candidates_labelled", "onset_ms", where="truth IS NOT NULL"),
-    sa.Index("candidates_by_time", "missed", "onset_ms", "id", "sensor_id"),
-    sa.Index("candidates_by_label", "label", "missed", "onset_ms", "id", "sensor_id", "score"),
+    sa.Index("candidates_by_time", "missed", "onset_ms", "id", "sensor_id", "room"),
+    sa.Index("candidates_by_label", "label", "missed", "onset_ms", "id", "sensor_id", "score", "room"),
     sa.Index("candidates_by_sensor", "sensor_id", "missed", "onset_ms", "id", "label", "score"),
     sa.Index("candidates_by_boot", "boot_id", "offset_uptime_ms"),
     sqlite_autoincrement=True,
