@@ -55,6 +55,11 @@ def accuracy(validation, scorer, work):
         (work / "found.tsv").write_text(table.replace(".wav\t", ".ogg\t"))
         return json.loads(output(sys.executable, scorer, validation / "labels.tsv", work / "found.tsv"))
 
+    def evaluate(model):
+        report = output(*EARMARK, "evaluate", validation, "--model", model, "--json")
+        # The backgrounds are named by their full paths, which would differ from one machine to the next.
+        return json.loads(report.replace(f"{validation.absolute()}/", ""))
+
     paths = audio.find_files([validation / "audio"])
     folders = {gain: copy_as_wav(paths, work / f"{gain}dB", gain) for gain in (-12, 12)}
     folders[0] = validation / "audio"
@@ -64,10 +69,7 @@ def accuracy(validation, scorer, work):
             gain: score(output(*EARMARK, "detect", f, "--format=tsv")) for gain, f in folders.items()
         },
         "one_threshold": score(output(*EARMARK, "detect", folders[0], "--format=tsv", *untuned)),
-        "evaluate": {
-            name: json.loads(output(*EARMARK, "evaluate", validation, "--model", name, "--json"))
-            for name in shipped_names()
-        },
+        "evaluate": {name: evaluate(name) for name in shipped_names()},
     }
 
 

@@ -106,7 +106,7 @@ def timed(folder: Path, *command: str, status: int = 0) -> dict[str, object]:
     assert done.returncode == status, (command, done.stderr)
     said, _, figures = done.stderr.rstrip().rpartition("\n")
     wall, user, system, kilobytes = map(float, figures.split())
-    refusal = {"said": said.strip()} if status else {}
+    refusal = {"said": said.strip().replace(f"{folder}/", "")} if status else {}
     return {
         "seconds": wall,
         "cpu_seconds": round(user + system, 2),
