@@ -39,15 +39,15 @@ def notices(response):
 
 def test_events_are_those_that_detect_finds(stored, soundscape):
     stored.hear()
-    listed = stored.get("events")["events"]
-    assert [event["onset"] for event in listed] == sorted((event["onset"] for event in listed), reverse=True)
+    listed = stored.get("events")["events"][::-1]
+    onsets = [datetime.fromisoformat(event["onset"]).timestamp() for event in listed]
+    assert onsets == sorted(onsets)
     # Events that start together have no stated order.
-    found = sorted(listed, key=lambda event: (event["onset"], event["label"]))
+    found = sorted(listed, key=lambda event: (datetime.fromisoformat(event["onset"]), event["label"]))
     expected = sorted(detect(soundscape), key=lambda event: (event.onset, event.label))
     assert [(e["label"], e["score"], e["room"]) for e in found] == [
         (e.label, e.score, "Hall") for e in expected
     ]
-    onsets = [datetime.fromisoformat(event["onset"]).timestamp() for event in found]
     assert np.diff(onsets) == pytest.approx(np.diff([event.onset for event in expected]), abs=0.002)
 
 
@@ -57,7 +57,8 @@ def test_a_filter_reads_no_rows_that_it_rejects(shared_site, path, query):
     statements = []
 
     def keep(db, cursor, statement, parameters, context, many):
-        if "count(*)" in statement or "FROM candidates" in statement:
+        # The gateway's own threads, such as retention's, query the same tables meanwhile.
+        if "WITH RECURSIVE labels" in statement or "FROM candidates JOIN sensors" in statement:
             statements.append((statement, parameters))
 
     sa.event.listen(shared_site.store.engine, "before_cursor_execute", keep)
