@@ -126,7 +126,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("measure", choices=("load", "memory", "disk"))
     parser.add_argument("audio", type=Path)
-    parser.add_argument("--sensors", type=int, default=400)
+    parser.add_argument("--sensors", type=int, default=1500)
     parser.add_argument("--seconds", type=int, default=60, help="of load, for each transport")
     parser.add_argument("--packets", type=int, default=100_000, help="for memory")
     arguments = parser.parse_args()
