@@ -2,8 +2,10 @@
 
 import io
 import logging
+from collections import Counter
 
 import pytest
+import sqlalchemy as sa
 from fixtures.alerts import api_of, raise_alert
 from fixtures.bench import rows
 from fixtures.house import detected
@@ -95,6 +97,28 @@ def test_an_output_that_is_removed_during_a_try_leaves_nothing_pending(bench, ou
     with dispatcher.Dispatcher(bench.store, output, Hanging(), 60):
         eventually(lambda: not outputs.list_outputs(bench.store))
     assert [row.state for row in rows(bench.store, deliveries)] == ["failed"]
+
+
+def test_an_outage_does_not_read_the_queue_again_for_each_retry(bench, output):
+    for number in range(19):
+        raise_alert(bench.store, f"bell {number}")
+    reads, tries_by_read = [], Counter()
+
+    @sa.event.listens_for(bench.store.engine, "before_cursor_execute")
+    def keep(db, cursor, statement, *_):
+        if "JOIN deliveries" in statement:
+            reads.append(statement)
+
+    class Down(dispatcher.Sender):
+        longest_pause = 0
+
+        def send(self, notification):
+            tries_by_read[len(reads)] += 1
+            raise Unreachable("gives no answer")
+
+    with dispatcher.Dispatcher(bench.store, output, Down(), 60):
+        eventually(lambda: 20 in [*tries_by_read.values()], 20)
+    assert reads and {row.state for row in rows(bench.store, deliveries)} == {"pending"}
 
 
 def test_an_apprise_url_has_one_recipient_so_that_no_retry_doubles_an_alert():

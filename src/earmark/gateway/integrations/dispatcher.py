@@ -101,7 +101,7 @@ class Dispatcher:
         while not self._closing:
             self._news.clear()
             with suppress(StoreError):  # The pipeline reports database faults.
-                if self._deliver_next():
+                if self._deliver_due():
                     continue
                 for lost in self._sender.take_lost():
                     with self._store.write() as db:
@@ -112,8 +112,8 @@ class Dispatcher:
                     self._trouble = trouble
             self._news.wait(POLL_SECONDS)
 
-    def _deliver_next(self) -> bool:
-        """Try the most urgent delivery that is due, and return whether there was one."""
+    def _deliver_due(self) -> bool:
+        """Try the deliveries that are due, most urgent first, and return whether there were any."""
         with self._store.read() as db:
             rows, now = db.execute(self._pending).all(), time.monotonic()
             self._attempts = {
@@ -121,11 +121,16 @@ class Dispatcher:
                 or _Attempts(now - max(0, now_ms() - row.queued_ms) / 1000)
                 for row in rows
             }
+            tried = False
             for row in rows:
                 if self._attempts[row.delivery].due <= now and db.scalar(_CLAIM, {"id": row.delivery}):
                     self._attempt(db, row, self._attempts[row.delivery])
-                    return True
-        return False
+                    tried = True
+                    # A retry that failed as before commits nothing, so the list still holds. Reading it again
+                    # after each one would make an outage cost the square of the alerts that wait.
+                    if not db.in_transaction() or time.monotonic() - now > POLL_SECONDS:
+                        break
+        return tried
 
     def _attempt(self, db: sa.Connection, row: sa.Row[Any], attempts: _Attempts) -> None:
         delivery = deliveries.update().filter_by(id=row.delivery)
