@@ -1,7 +1,7 @@
 """The gateway under load: `earmark serve` on one core, with SQLite and Home Assistant output to mosquitto.
 
     python benchmarks/gateway/run.py load AUDIO_FOLDER      # delay from packet to published event
-    python benchmarks/gateway/run.py memory AUDIO_FOLDER --packets 1000000
+    python benchmarks/gateway/run.py memory AUDIO_FOLDER --packets 300000
     python benchmarks/gateway/run.py disk AUDIO_FOLDER --sensors 8 --seconds 180    # bytes written
 
 Simulated sensors send every window of the audio, each from its own place in it. They and the broker have the
